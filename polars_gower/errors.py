@@ -6,6 +6,8 @@ from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
+LIKELY_TYPO = 0.75  # How alike, by difflib, two names must be for a "did you mean".
+
 
 class GowerError(Exception):
     """The base of every error that polars_gower raises."""
@@ -31,6 +33,11 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise GowerValueError(f"unknown {option} {value!r}; use one of {listed}")
+
+
+def check_flag(option: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise GowerTypeError(f"{option} must be True or False; got {value!r}")
 
 
 def as_number(option: str, value: object) -> float:

@@ -17,6 +17,11 @@ def given(request):
     return convert
 
 
+@pytest.fixture(params=[True, False], ids=["prefer complete", "plain"])
+def prefer_complete(request):
+    return request.param
+
+
 @pytest.fixture(params=["resident", "tiled"])
 def lookups(request, monkeypatch):
     """Terms of Text, Set and Custom from one whole table, and in a second run tile by tile."""

@@ -1,7 +1,7 @@
 """Gower distance from its definition, a pair at a time, in exact arithmetic where it can be."""
 
 import functools
-import math
+import unicodedata
 from datetime import timedelta
 from fractions import Fraction
 
@@ -35,13 +35,15 @@ def explained(
     """The matrices of distance and coverage, and each column's matrix of terms."""
     tables = [frame] if other is None else [frame, other]
     names = on or frame.columns
-    kinds = {name: kind_of(frame[name], (kinds or {}).get(name)) for name in names}
+    leading = {name: max((table[name] for table in tables), key=keeps_spellings) for name in names}
+    kinds = {name: kind_of(leading[name], (kinds or {}).get(name)) for name in names}
     weights = {name: (weights or {}).get(name, 1) for name in names}
     terms = {}
     for name in names:
-        seen = [value for table in fitted_on or tables for value in values_of(table[name])]
+        read = functools.partial(values_of, kind=kinds[name])
+        seen = [value for table in fitted_on or tables for value in read(table[name])]
         term = term_for(kinds[name], [v for v in seen if v is not None], frame[name].dtype)
-        left, right = values_of(frame[name]), values_of(tables[-1][name])
+        left, right = read(frame[name]), read(tables[-1][name])
         terms[name] = [[None if None in (a, b) else term(a, b) for b in right] for a in left]
 
     shape = (frame.height, tables[-1].height)
@@ -66,32 +68,88 @@ def explained(
     return distances, coverage, {name: as_floats(rows) for name, rows in terms.items()}
 
 
-def neighbours(distances, k, is_self=False):
-    """`(row, other, rank)`, with ties to the smaller position."""
+def filled(frame, *, on=None, kinds=None, weights=None, **_):
+    """For each row and column, the column's share of the weight, or 0 if the value is missing."""
+    shares = [
+        [
+            (weights or {}).get(name, 1) * (value is not None)
+            for value in values_of(frame[name], kind_of(frame[name], (kinds or {}).get(name)))
+        ]
+        for name in on or frame.columns
+    ]
+    return np.array(shares).T / sum((weights or {}).get(name, 1) for name in on or frame.columns)
+
+
+def preferences(ours, theirs, meets):
+    """From `filled` of two tables and the pairs that meet: the candidates, and their tie order."""
+    shared = np.minimum(ours[:, None], theirs[None]).sum(axis=2)
+    is_enough = meets & (shared >= 0.75 * ours.sum(axis=1, keepdims=True) - 1e-12)
+    is_candidate = np.where(is_enough.any(axis=1, keepdims=True), is_enough, meets)
+    return is_candidate, np.abs(ours[:, None] - theirs[None]).sum(axis=2).round(9)
+
+
+def neighbours(distances, k, meets=True, fills=None, limit=np.inf, keeps_ties=False):
+    """`(row, other, rank)`. `fills` has `filled` of both tables, to prefer complete rows."""
+    meets = np.broadcast_to(meets, distances.shape)
+    is_candidate, tie_order = preferences(*fills, meets) if fills else (meets, 0 * meets)
     found = []
     for row, others in enumerate(distances):
-        near = [j for j, d in enumerate(others) if not math.isnan(d) and not (is_self and j == row)]
-        near.sort(key=lambda j: round(others[j], 11))
-        found += [(row, j, rank) for rank, j in enumerate(near[:k], 1)] or [(row, None, None)]
+        near = np.flatnonzero(is_candidate[row] & (others <= limit + 1e-12))
+        near = near[np.argsort(others[near])]
+        levels = np.cumsum(np.diff(others[near], prepend=-1) > 1e-12)
+        count = (levels <= levels[k - 1]).sum() if keeps_ties and len(near) > k else k
+        kept = near[np.lexsort([near, tie_order[row, near], levels])][:count].tolist()
+        found += [(row, at, rank) for rank, at in enumerate(kept, 1)] or [(row, None, None)]
     return found
+
+
+def meetings(left, right=None, by=None):
+    """Whether each pair of rows is in one group, and is not one row twice."""
+    keys = [
+        frame[by].to_list() if by else [0] * frame.height
+        for frame in (left, left if right is None else right)
+    ]
+    meets = np.array([[ours == theirs for theirs in keys[1]] for ours in keys[0]])
+    if right is None:
+        np.fill_diagonal(meets, False)
+    return meets
+
+
+def keeps_spellings(series):
+    """Whether an Enum has levels that cleaning would lose."""
+    levels = series.dtype.categories if series.dtype == pl.Enum else []
+    return len({caseless(level) for level in levels} - {""}) < len(levels)
 
 
 def kind_of(series, given):
     if given is None:
         given = pg.Numeric if series.dtype.is_numeric() or series.dtype.is_temporal() else None
-    given = given or pg.Categorical
+    given = given or pg.Categorical(exact=series.dtype == pl.Enum)
     return given() if isinstance(given, type) else given
 
 
-def values_of(series):
+def values_of(series, kind=None):
     """Numbers as fractions, times as fractions of seconds (days for a Date), None if missing."""
     dtype = series.dtype
+    if kind == pg.Categorical(exact=False) and dtype in (pl.String, pl.Categorical, pl.Enum):
+        return [caseless(text or "") or None for text in series]
+    if isinstance(kind, pg.Circular) and kind.wall_clock and getattr(dtype, "time_zone", None):
+        offsets = series.dt.base_utc_offset() + series.dt.dst_offset()
+        pairs = zip(values_of(series), values_of(offsets), strict=True)
+        return [None if instant is None else instant + offset for instant, offset in pairs]
     if dtype.is_temporal():
         ticks = 1 if dtype == pl.Date else TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
         return [None if v is None else Fraction(v, ticks) for v in series.to_physical()]
     if dtype.is_numeric():
         return [None if v is None or v != v else Fraction(v) for v in series.to_list()]
     return series.to_list()
+
+
+def caseless(text):
+    """Unicode's compatibility caseless match."""
+    for form in ("NFD", "NFKD"):
+        text = unicodedata.normalize(form, text).casefold()
+    return unicodedata.normalize("NFKD", text).strip()
 
 
 def term_for(kind, seen, dtype):

@@ -96,11 +96,23 @@ def undefined_pairs(rows, rng):
     return with_nulls(numbers(rng.integers(0, 9, (rows, 3)) * 1.0), 0.4, rng, keep=0)
 
 
+def tied_nulls(rows, rng):
+    """Nearly every distance ties, so the nulls decide who is picked."""
+    return with_nulls(numbers(rng.random((rows, 9)) < 0.05), 0.15, rng, keep=0)
+
+
+def mostly_null(rows, rng):
+    """Many rows share three quarters of their columns with no other row."""
+    return with_nulls(numbers(rng.integers(0, 3, (rows, 24))), 0.65, rng)
+
+
 def cases(rows, seed=0):
     """Each table's name, frame and distance options."""
     rng = np.random.default_rng(seed)
     for make in (tie_free, few_nulls, copies, *STALLING):
-        yield make.__name__, make(rows, rng), {}
+        frame = make(rows, rng)
+        confirmed = {"kinds": dict.fromkeys(frame.columns, pg.Numeric)}  # Its outliers are meant.
+        yield make.__name__, frame, confirmed if make is clump else {}
     frame, options = every_kind(rows, rng)
     yield "every_kind", frame, options
     yield "blocks", frame, options | {"combine": "blocks"}

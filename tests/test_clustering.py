@@ -1,5 +1,7 @@
 """What the clustering verbs add to the algorithms: labels, groups, ids and saved histories."""
 
+import functools
+
 import naive
 import numpy as np
 import polars as pl
@@ -95,6 +97,50 @@ def test_a_history_needs_only_the_ids_or_the_positions():
         TABLE.lazy().gower.with_clusters(k=4, history=unnamed)
     with pytest.raises(pg.GowerValueError, match="pass the same id="):
         TABLE.gower.with_clusters(k=4, history=history)
+    with pytest.raises(pg.GowerValueError, match=r"has no ids.*id= to cluster\(\) too"):
+        SHUFFLED.gower.with_clusters(k=4, history=unnamed, id="id")
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+@pytest.mark.parametrize(("ours", "theirs"), ["pq", "qp", (None, "p")])
+def test_the_history_of_one_group_does_not_fit_another(by, ours, theirs):
+    table = pl.DataFrame({"g": [ours] * 3 + [theirs] * 3, "x": [0, 1, 9, 0, 8, 9]})
+    history = table.gower.cluster(by="g").filter(pl.col("g").eq_missing(ours))
+    found = table.head(3).gower.with_clusters(k=2, history=history, by=by)
+    assert found["cluster"].to_list() == [0, 0, 1]
+    with pytest.raises(pg.GowerValueError, match=f"does not fit.*'g' is {ours!r}"):
+        table.tail(3).gower.with_clusters(k=2, history=history, by=by)
+
+
+NEEDING_DISTANCES = {
+    "scores": pg.scores,
+    "details": functools.partial(pg.with_clusters, k=2, details=True),
+    "max_radius": functools.partial(pg.with_clusters, max_radius=0.2),
+    "max_diameter": functools.partial(pg.with_clusters, max_diameter=0.2),
+    "heatmap": pg.plot.heatmap,
+}
+
+
+@pytest.mark.parametrize("verb", NEEDING_DISTANCES.values(), ids=NEEDING_DISTANCES)
+def test_a_history_of_another_distance_is_refused_until_that_is_named(given, verb):
+    table, weights = TABLE.drop("shop"), {"age": 5}
+    history = table.gower.cluster(id="id", weights=weights)
+    with pytest.raises(pg.GowerValueError, match=r"another distance.*spec=.*weights="):
+        collected(verb(given(table), history=history, id="id"))
+    for named in ({"weights": weights}, {"spec": table.gower.fit(id="id", weights=weights)}):
+        assert collected(verb(given(table), history=history, id="id", **named)) is not None
+
+
+@pytest.mark.parametrize("method", [*METHODS, "complete", "weighted", "median"])
+def test_a_history_of_the_default_distance_needs_no_options(method):
+    options = {"id": "id", "by": "shop"}
+    history = TABLE.gower.cluster(method=method, square=method == "median", **options)
+    expected = TABLE.gower.scores(method=method, square=method == "median", **options)
+    assert_same(SHUFFLED.gower.scores(history=history, **options), expected)
+    rounded = history.cast({"height": pl.Float32})
+    assert_same(
+        TABLE.gower.scores(history=rounded, **options)[["silhouette"]], expected[["silhouette"]]
+    )
 
 
 def test_scores_describe_the_cuts_of_with_clusters(given):
@@ -165,6 +211,13 @@ def test_cluster_matrix_equals_scipy_and_leaves_its_input_alone(method):
         found = pg.cluster_matrix(distances, method=method, square=method in ("ward", "median"))
         assert_close(found["height", "size"], hierarchy.linkage(condensed, method)[:, 2:])
         np.testing.assert_array_equal(distances, before)
+
+
+@pytest.mark.parametrize("noise", [np.float64(-2.2e-16), np.float32(-1.2e-7)])
+def test_cluster_matrix_reads_rounding_below_zero_as_zero(noise):
+    condensed = np.array([noise, 1, 1], noise.dtype)
+    for distances in (condensed, squareform(condensed)):
+        assert pg.cluster_matrix(distances, method="single")["height"].to_list() == [0, 1]
 
 
 @pytest.mark.parametrize("distances", [[], [[0.0]], np.empty((0, 0))])

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import date, datetime
 
 import naive
+import naive_trees
 import numpy as np
 import polars as pl
 import pytest
@@ -16,6 +17,7 @@ LABELLED = TABLE.with_columns(cluster=pl.Series(np.arange(45) % 3), half=pl.int_
 SPEC = TABLE.gower.fit(kinds=KINDS)
 OPTIONS = {"spec": SPEC, "kinds": FUNCTIONS}
 DISTANCES = naive.matrix(TABLE, kinds=KINDS)
+COMPLETENESS = naive.filled(TABLE, kinds=KINDS).sum(axis=1)
 
 
 def mean_terms(table):
@@ -26,15 +28,18 @@ def mean_terms(table):
 @pytest.mark.parametrize("rule", ["sum", "max", "sum_squares"])
 @pytest.mark.parametrize("by", [[], ["half"]])
 @pytest.mark.usefixtures("lookups")
-def test_clustroids(given, rule, by):
+def test_clustroids(given, rule, by, prefer_complete):
     table = LABELLED.with_row_index("row")
-    found = collected(given(table).gower.clustroids(rule=rule, by=by, **OPTIONS))
+    options = OPTIONS | {"rule": rule, "by": by, "prefer_complete": prefer_complete}
+    found = collected(given(table).gower.clustroids(**options))
     parts = table.sort(*by, "cluster").partition_by(*by, "cluster")
     assert_same(found[table.columns], table[found["row"]])
     for centre, part in zip(found.iter_rows(named=True), parts, strict=True):
         rows = part["row"].to_list()
         within, own = DISTANCES[np.ix_(rows, rows)], rows.index(centre["row"])
         costs = {"sum": within.sum(0), "max": within.max(0), "sum_squares": (within**2).sum(0)}
+        if prefer_complete:
+            costs[rule][~naive_trees.may_be_clustroid(COMPLETENESS[rows])] = np.inf
         assert_close(
             [costs[rule][own], centre["size"], centre["radius"], centre["diameter"]],
             [costs[rule].min(), len(rows), within[own].max(), within.max()],

@@ -79,7 +79,8 @@ def test_every_route_gives_the_naive_distance_in_the_same_bits(options, other):
     assert_same(close, pairs.filter(pl.col("distance") <= 0.5 + 1e-12))
 
     nearest = LEFT.gower.nearest(other, k=3, **options)
-    expected = naive.neighbours(found, 3, is_self=other is None)
+    fills = [naive.filled(frame, **options) for frame in (LEFT, LEFT if other is None else other)]
+    expected = naive.neighbours(found, 3, naive.meetings(LEFT, other), fills)
     assert nearest.select("index", "index_right", "rank").rows() == expected
     for result in (pairs, nearest.drop_nulls()):
         np.testing.assert_array_equal(

@@ -26,7 +26,7 @@ def ticks(dtype, most):
     return pl.Series([-most, 0, 1, 1000, most]).cast(dtype)
 
 
-WORDS = pl.Series(["b", "", "한글", "a\0b", "null"])
+WORDS = pl.Series(["b", "", "한글", "a\0b", "nul"])
 QUANTITIES = {
     **{
         f"{name}{bits}": integers(getattr(pl, f"{name}{bits}"), bits, name == "Int")
@@ -149,7 +149,7 @@ def test_each_kind_gives_the_naive_distance_or_an_error(dtype):
             right, spec=spec, kinds=options["kinds"] if name == "Custom" else None
         )
         if dtype in EXOTIC or name == "Custom":
-            options["kinds"] = {"v": pg.Categorical}
+            options["kinds"] = {"v": pg.Categorical(exact=True)}
         if name != "Set" or dtype not in EXOTIC:
             assert_close(found, naive.matrix(left, right, **options))
             expected = naive.matrix(left, right, fitted_on=[left], **options)

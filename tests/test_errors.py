@@ -44,6 +44,12 @@ SHOWN_BY_THE_SCHEMA = [
     case("distance", Value, "kinds names column 'z'", kinds={"z": pg.Text}),
     case("distance", Value, "on must name or select", on=pl.col("age") + 1),
     case("distance", Type, "no option 'weight'.*did you mean 'weights'", weight={}),
+    case("cluster", Type, r"no option 'k'.*use with_clusters\(k=", k=5),
+    case("with_clusters", Type, "no option 'n_clusters'.*called 'k'", n_clusters=2),
+    case("nearest", Type, "no option 'right_on'; columns are matched by name", right_on="age"),
+    case("matrix", Type, r"no option 'sparse'.*distance\(max_distance=", sparse=True),
+    case("cluster", Type, "no option 'scale'; it has on, id", scale=True),
+    case("nearest", Type, "prefer_complete must be True or False", prefer_complete="no"),
     case("distance", Value, "unknown combine.*'mean'", combine="max"),
     case("distance", Value, "min_coverage must be from 0 to 1", min_coverage=2),
     case("distance", Type, "prefix must be a string", prefix=1),
@@ -68,7 +74,6 @@ SHOWN_BY_THE_SCHEMA = [
     case("fit", Type, "'z' has dtype List.*pg.Set", {"z": [[1], [2], []]}),
     case("fit", Type, "'z' has dtype Struct.*unnest", {"z": [{"a": 1}] * 3}),
     case("fit", Type, "'z' has dtype Object.*on=", {"z": pl.Series([1, 2, 3], dtype=pl.Object)}),
-    case("nearest", Type, "'age' is a number.*text.*cast", other=TABLE.cast(pl.String)),
     case("nearest", Value, "'plan', which the other table lacks", other=TABLE.drop("plan")),
     case("join_nearest", Type, "other table must be a Polars frame", other=None),
     case("join_nearest", Value, "'age' clashes.*suffix=", other=TABLE, suffix=""),
@@ -104,7 +109,6 @@ SHOWN_BY_THE_SCHEMA = [
         "spec names column 'z', which the table lacks",
         spec=TABLE.rename({"age": "z"}).gower.fit(),
     ),
-    case("distance", Type, "text.*in the spec; cast", spec=TABLE.cast(pl.String).gower.fit()),
     case(
         "distance",
         Value,
@@ -114,6 +118,9 @@ SHOWN_BY_THE_SCHEMA = [
 ]
 DISJOINT = {"x": [1, None, 3], "y": [None, 2, 4]}
 SHOWN_BY_THE_ROWS = [
+    # A column of another dtype would fit if it had no values.
+    case("nearest", Type, "'age' is a number.*text.*cast", other=TABLE.cast(pl.String)),
+    case("distance", Type, "text.*in the spec; cast", spec=TABLE.cast(pl.String).gower.fit()),
     case("with_clusters", Value, "k is 4.*has 3 rows; use a k from 1", k=4),
     case("cluster", Value, "rows 0 and 1 have nothing.*fill_distance=", DISJOINT, on=["x", "y"]),
     case("cluster", Value, r"0 \(id 20\) and 1 \(id 30\)", DISJOINT, on=["x", "y"], id="age"),
@@ -178,12 +185,18 @@ def test_what_the_rows_show_is_raised_on_collection(given, verb, table, options,
         (lambda: pg.Circular("day"), "period must be a number"),
         (lambda: pg.Text("hamming"), "unknown Text metric.*'indel'"),
         (lambda: pg.Text("jaro_winkler", scaled=False), "leave out scaled=False"),
+        (lambda: pg.Categorical("yes"), "exact must be True or False"),
         (lambda: pg.Custom(3), "needs a function"),
     ],
 )
 def test_bad_kinds(make, message):
     with pytest.raises(pg.GowerError, match=message):
         make()
+
+
+def test_a_number_given_to_cluster_points_to_with_clusters():
+    with pytest.raises(Type, match=r"too many arguments.*with_clusters\(k="):
+        TABLE.gower.cluster(5)
 
 
 def test_errors_are_also_the_built_in_that_fits():

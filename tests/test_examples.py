@@ -122,3 +122,57 @@ def test_dask(tmp_path):
     printed = run_in_a_new_process(tmp_path, "-X", "utf8", EXAMPLES / "on_a_dask_cluster.py")
     assert "Same neighbours as on threads: True" in printed
     assert "Same history as on threads: True" in printed
+
+
+CUSTOMERS = pl.read_csv(EXAMPLES / "customers.csv", try_parse_dates=True)
+DATE = "signed_up"
+
+
+def spelled(format):
+    return CUSTOMERS.with_columns(pl.col(DATE).dt.to_string(format)).write_csv()
+
+
+def with_blank_lines(text):
+    header, *lines = text.splitlines()
+    return "\n".join([header, "", *lines[:9], "," * header.count(","), *lines[9:], "", ""])
+
+
+# The file's text, and either nothing or the cause that is named and the options that cure it.
+SAVED_AS = {
+    "Windows": ("\ufeff" + CUSTOMERS.write_csv(line_terminator="\r\n"), None, []),
+    "empty rows": (with_blank_lines(CUSTOMERS.write_csv()), None, []),
+    "upper case": (
+        CUSTOMERS.with_columns(pl.col(pl.String).str.to_uppercase()).write_csv(),
+        None,
+        [],
+    ),
+    "NA": (CUSTOMERS.write_csv(null_value="NA"), "as text", ["--null", "NA"]),
+    "tabs": (CUSTOMERS.write_csv(separator="\t"), "separator", ["--separator", "\t"]),
+    "semicolons and decimal commas": (
+        CUSTOMERS.write_csv(separator=";", decimal_comma=True),
+        "--separator",
+        ["--separator", ";", "--decimal-comma"],
+    ),
+    "title": ("Customers\n\n" + CUSTOMERS.write_csv(), "--skip-lines", ["--skip-lines", "2"]),
+    "title in a sheet": (
+        "Customers,,,,,,\n" + CUSTOMERS.write_csv(),
+        "title",
+        ["--skip-lines", "1"],
+    ),
+    "month first": (spelled("%m/%d/%Y"), "dates as text", ["--date", DATE, "%m/%d/%Y"]),
+    "short years": (spelled("%d.%m.%y"), "dates as text", ["--date", DATE, "%d.%m.%y"]),
+}
+
+
+@pytest.mark.parametrize(("text", "cause", "cure"), SAVED_AS.values(), ids=SAVED_AS)
+def test_a_csv_file_as_people_save_it(run, text, cause, cure):
+    Path("saved.csv").write_bytes(text.encode())
+    arguments = ["saved.csv", "--id", "customer", "-k", "3"]
+    if cause:
+        with pytest.raises(SystemExit, match=cause):
+            run("segment_a_csv", *arguments)
+    run("segment_a_csv", *arguments, *cure)
+    found = pl.read_parquet("output/csv_segments.parquet")
+    expected = CUSTOMERS.gower.with_clusters(k=3, id="customer")
+    assert found.drop_nulls("customer")["cluster"].equals(expected["cluster"])
+    assert found["cluster"].null_count() == found["customer"].null_count()

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import pickle
+import re
 import signal
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -15,6 +16,7 @@ from polars.testing import assert_frame_equal
 
 import polars_gower as pg
 from polars_gower.runtime import remote
+from polars_gower.runtime.tasks import Runner
 from polars_gower.verbs import meeting
 
 FRAME = tables.few_nulls(6_000, np.random.default_rng(0))
@@ -137,3 +139,30 @@ def test_a_worker_that_lost_its_tables_is_sent_them_again():
 def test_refuses_what_is_not_an_executor():
     with pytest.raises(pg.GowerTypeError, match=r"concurrent\.futures\.Executor"):
         FRAME.lazy().gower.cluster(executor="dask")
+
+
+class Unpackable:
+    def __reduce__(self):
+        return int, ("this worker cannot read it",)
+
+
+def test_a_table_that_workers_cannot_take_ends_with_the_cause(client):
+    with Runner(executor=client) as runner, pytest.raises(pg.GowerError) as raised:
+        list(runner.map(max, (Unpackable(),), [1, 2]))
+    assert re.search(r"in 4 tries.*this worker cannot read it.*executor=", str(raised.value))
+
+
+def test_tasks_in_flight_follow_a_pool_that_grows(monkeypatch):
+    monkeypatch.setattr(remote, "_SECONDS_BETWEEN_COUNTS", 0)
+    submitted, most_ahead = [], 0
+
+    class Growing(ThreadPoolExecutor):
+        def submit(self, *task):
+            submitted.append(task)
+            return super().submit(*task)
+
+    with Growing(1) as pool, Runner(executor=pool) as runner:
+        for done, _ in enumerate(runner.map(abs, (), range(2_000))):
+            pool._max_workers = 8
+            most_ahead = max(most_ahead, len(submitted) - done // 16)
+    assert most_ahead >= 32

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -213,3 +214,19 @@ for engine in ("in-memory", "streaming"):
     subprocess.run(
         [sys.executable, "-c", script], env=os.environ | environment, check=True, timeout=300
     )
+
+
+@pytest.mark.parametrize("options", [{"by": "when"}, {"kinds": {"when": pg.Categorical}}])
+def test_a_streamed_value_beyond_the_other_dtype_leaves_the_file_alone(options, tmp_path):
+    new = pl.LazyFrame({"when": [datetime(2020, 1, 1), datetime(9999, 12, 31)], "x": [1, 2]})
+    known = new.head(1).cast({"when": pl.Datetime("ns")}).collect()
+    spec = known.gower.fit(**options)
+    (path := tmp_path / "out.parquet").write_bytes(b"last night")
+    plan = new.gower.nearest(known, spec=spec, by=options.get("by"))
+    with pytest.raises(pg.GowerTypeError, match=r"'when'.*cast one to match"):
+        plan.sink_parquet(path)
+    assert path.read_bytes() == b"last night"
+    new.gower.nearest(
+        known.cast(new.collect_schema()), spec=spec, by=options.get("by")
+    ).sink_parquet(path)
+    assert pl.read_parquet(path).height == 2

@@ -143,11 +143,30 @@ def test_minimax_follows_its_definition(case):
 
 @pytest.mark.parametrize("case", ["tie_free", "few_nulls", "clump", "scales"])
 def test_divisive_follows_its_definition(case):
-    frame = CASES[case][0]
-    history = frame.gower.cluster(method="divisive")
+    frame, options = CASES[case]
+    history = frame.gower.cluster(method="divisive", **options)
     splits = map(frozenset, naive_trees.members_of(history)[frame.height :])
     found = dict(zip(splits, history["height"], strict=True))
-    assert found == pytest.approx(naive_trees.divisive(frame.gower.matrix()), abs=1e-15)
+    assert found == pytest.approx(naive_trees.divisive(frame.gower.matrix(**options)), abs=1e-15)
+
+
+def splits_of(history):
+    members = naive_trees.members_of(history)[history.height + 1 :]
+    splits = zip(map(frozenset, members), history["height"], strict=True)
+    return {rows: height for rows, height in splits if height}
+
+
+def test_divisive_parts_copies_as_it_would_on_the_full_matrix():
+    parted = 0
+    for seed in range(300):
+        rng = np.random.default_rng(seed)
+        distinct = tables.with_nulls(tables.numbers(rng.random((25, 4))), 0.5, rng)
+        frame = sorted_by_value(distinct[rng.integers(0, 25, 60)])
+        splits = splits_of(frame.gower.cluster(method="divisive"))
+        assert splits == splits_of(pg.cluster_matrix(frame.gower.matrix(), method="divisive"))
+        copies = naive_trees.partition_of(frame["x0"].rank("dense"))
+        parted += any(rows & split and rows - split for rows in copies for split in splits)
+    assert parted > 0
 
 
 @pytest.mark.parametrize("case", CASES)

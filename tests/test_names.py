@@ -1,6 +1,7 @@
 """A column's name is only a name: never a pattern, and never one that we use inside."""
 
 import polars as pl
+import polars.selectors as cs
 import pytest
 from samples import COMPARED, VERBS, assert_same, collected, customers, labelled
 
@@ -58,7 +59,7 @@ def test_a_name_changes_nothing_or_is_said_to_clash(given, column, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_name_survives_a_spec_a_history_and_a_list_of_pairs(given, name):
     frame = renamed(LEFT.drop("shop", "label"), "age", name)
-    spec = given(frame).gower.fit(id="id")
+    spec = given(frame).gower.fit(id="id", weights={name: 1})
     found = given(frame).gower.nearest(given(frame), spec=spec, id="id")
     assert_same(found, LEFT.gower.nearest(LEFT, on=COMPARED, id="id"))
 
@@ -98,7 +99,23 @@ def test_prefix_goes_before_the_added_columns_alone(given, verb):
     assert found.rows() == plain.rows()
 
 
-def test_only_our_own_labels_are_left_out_by_default():
-    frame = pl.DataFrame({"x": [1, 2], "cluster": [0, 1]})
-    assert frame.gower.fit()["column"].to_list() == ["x", "cluster"]
-    assert frame.cast({"cluster": pl.UInt32}).gower.fit()["column"].to_list() == ["x"]
+@pytest.mark.parametrize("dtype", [pl.UInt32, pl.Int64, pl.Int8])
+def test_whole_numbers_named_cluster_are_left_out_unless_an_option_names_them(dtype):
+    frame = pl.DataFrame({"x": [1, 2], "cluster": pl.Series([7, 9], dtype=dtype)})
+    for options in ({}, {"on": cs.all()}, {"weights": {cs.all(): 2}}):
+        assert frame.gower.fit(**options)["column"].to_list() == ["x"]
+    for options in (
+        {"on": frame.columns},
+        {"kinds": {"cluster": pg.Numeric}},
+        {"weights": {"cluster": 2}},
+    ):
+        assert frame.gower.fit(**options)["column"].to_list() == ["x", "cluster"]
+    assert frame.cast({"cluster": pl.String}).gower.fit()["column"].to_list() == ["x", "cluster"]
+
+
+def test_what_assign_and_details_add_is_left_out():
+    frame = pl.DataFrame({"x": [0, 1, 9, 10]})
+    assigned = frame.gower.assign(frame.gower.with_clusters(k=2), on="x")
+    detailed = frame.gower.with_clusters(k=2, name="part", details=True).drop("part")
+    for result in (assigned, detailed):
+        assert result.gower.fit()["column"].to_list() == ["x"]

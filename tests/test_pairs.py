@@ -1,7 +1,6 @@
 """Pairs and neighbours with ids and groups: `distance`, `nearest`, `join_nearest`, `assign`."""
 
 import naive
-import numpy as np
 import polars as pl
 import pytest
 from samples import (
@@ -22,10 +21,6 @@ LEFT = customers(30)
 RIGHT = customers(20, seed=1).with_columns(pl.col("shop").replace("b", "c").cast(pl.Categorical))
 OPTIONS = {"on": COMPARED, "id": "id"}
 each_other = pytest.mark.parametrize("other", [None, RIGHT], ids=["one table", "two tables"])
-
-
-def same_shop(other):
-    return np.array([[a == b for b in other["shop"]] for a in LEFT["shop"]])
 
 
 @each_other
@@ -54,20 +49,18 @@ def test_by_several_columns(given):
 @each_other
 @pytest.mark.parametrize("by", [None, "shop"])
 @pytest.mark.parametrize(("k", "max_distance"), [(1, None), (3, 0.1), (99, None)])
-def test_nearest_gives_ties_to_the_smaller_id(given, other, by, k, max_distance):
+def test_nearest_gives_ties_to_the_smaller_id(given, other, by, k, max_distance, prefer_complete):
     right = LEFT if other is None else other
-    distances = naive.matrix(LEFT, right, on=COMPARED)
-    distances[distances > (max_distance or 1) + 1e-12] = np.nan
-    if by:
-        distances[~same_shop(right)] = np.nan
-    if other is None:
-        np.fill_diagonal(distances, np.nan)
-    ids = right["id"].sort()
+    ids, order = right["id"].sort(), right["id"].arg_sort()
+    distances = naive.matrix(LEFT, right[order], on=COMPARED)
+    meets = naive.meetings(LEFT, other, by)[:, order]
+    fills = [naive.filled(side, on=COMPARED) for side in (LEFT, right[order])] * prefer_complete
     expected = [
         (LEFT["id"][row], None if at is None else ids[at], rank)
-        for row, at, rank in naive.neighbours(distances[:, right["id"].arg_sort()], k)
+        for row, at, rank in naive.neighbours(distances, k, meets, fills, max_distance or 1)
     ]
-    found = given(LEFT).gower.nearest(other, k=k, max_distance=max_distance, by=by, **OPTIONS)
+    options = OPTIONS | {"prefer_complete": prefer_complete}
+    found = given(LEFT).gower.nearest(other, k=k, max_distance=max_distance, by=by, **options)
     found = collected(found)
     assert found.select("id", "id_right", "rank").rows() == expected
     for name in ("distance", "coverage"):
@@ -138,17 +131,22 @@ def test_join_nearest_is_nearest_with_both_tables_columns(given, by):
 
 
 @pytest.mark.parametrize("by", [None, "shop"])
-def test_assign_takes_the_smaller_label_of_the_nearest_rows(given, by):
+def test_assign_takes_the_smaller_label_of_the_nearest_rows(given, by, prefer_complete):
     labels = [None if row % 5 == 0 else "zyx"[row % 3] for row in range(RIGHT.height)]
     known = RIGHT.with_columns(cluster=pl.Series(labels))
     usable = known.drop_nulls("cluster").sort("cluster")
     distances = naive.matrix(LEFT, usable, on=COMPARED, fitted_on=[usable])
-    distances[(distances > 0.15) | (~same_shop(usable) if by else False)] = np.nan
-    nearest = [at for _, at, _ in naive.neighbours(distances, 1)]
-    found = collected(given(LEFT).gower.assign(known, on=COMPARED, by=by, max_distance=0.15))
+    fills = [naive.filled(side, on=COMPARED) for side in (LEFT, usable)] * prefer_complete
+    meets = naive.meetings(LEFT, usable, by)
+    nearest = [at for _, at, _ in naive.neighbours(distances, 1, meets, fills, 0.15)]
+    options = {"on": COMPARED, "by": by, "prefer_complete": prefer_complete}
+    found = collected(given(LEFT).gower.assign(known, max_distance=0.15, **options))
     assert_same(found[LEFT.columns], LEFT)
     assert found["cluster"].to_list() == usable["cluster"].gather(nearest).to_list()
-    assert_close(found["distance"], np.fmin.reduce(distances, axis=1))
+    assert_close(
+        found["distance"],
+        [None if at is None else row[at] for row, at in zip(distances, nearest, strict=True)],
+    )
 
 
 def test_a_label_does_not_depend_on_the_batch_or_on_parquet(tmp_path):

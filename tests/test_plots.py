@@ -261,3 +261,16 @@ def test_without_altair_the_error_names_the_extra(name, monkeypatch):
 def test_altair_is_imported_only_to_draw():
     code = "import sys, polars_gower.plots; print('altair' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("character", ["\u2028", "\u2029", "\x85", "\x7f"])
+def test_unusual_line_breaks_in_values_can_be_saved(character, tmp_path):
+    frame = pl.DataFrame({"x": [0, 1, 9, 10], "g": f"a{character}b"})
+    frame = frame.with_columns(id=pl.format("{}{}", "g", "x"))
+    for chart in (
+        frame.gower.scores(on="x", by="g").gower.plot.scores(),
+        frame.gower.cluster(on="x", id="id").gower.plot.dendrogram(2),
+        frame.gower.plot.heatmap(on="x", id="id"),
+    ):
+        chart.save(tmp_path / "chart.svg")
+        assert (tmp_path / "chart.svg").read_text(encoding="utf-8").startswith("<svg")

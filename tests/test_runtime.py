@@ -15,8 +15,10 @@ import polars as pl
 import pytest
 import tables
 from polars.testing import assert_frame_equal
+from samples import collected
 
 import polars_gower as pg
+from polars_gower.runtime import memory
 from polars_gower.runtime.tasks import Runner, checkpoint
 from polars_gower.verbs import meeting
 
@@ -103,18 +105,30 @@ def test_works_where_no_folder_is_writable(tmp_path):
 
 @linux_only
 @pytest.mark.parametrize(
-    "call", ["df.gower.cluster", "lambda **given: df.lazy().gower.cluster(**given).collect()"]
+    "call",
+    [
+        "df.gower.cluster(progress=True)",
+        "df.lazy().gower.cluster(progress=True).collect()",
+        "df.lazy().gower.nearest(progress=True).sink_parquet('out.parquet')",
+    ],
 )
-def test_an_interrupt_ends_work_that_would_take_hours(call):
+def test_an_interrupt_ends_work_that_would_take_hours(call, tmp_path):
     code = f"""
 df = pl.DataFrame(np.random.default_rng(0).random((600_000, 40)))
 try:
-    ({call})(progress=True)
+    try:
+        {call}
+    finally:
+        for _ in range(2):  # Polars can leave the signal pending, and this lets it arrive.
+            pass
 except KeyboardInterrupt:
     print("interrupted")
 """
     with subprocess.Popen(
-        [sys.executable, "-c", PRELUDE + code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [sys.executable, "-c", PRELUDE + code],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     ) as child:
         try:
             assert b"neighbours" in child.stderr.read(16)
@@ -196,3 +210,79 @@ except pg.GowerMemoryError as error:
     print(error)
 """
     assert "needs 3.2 GB" in run_python(code)
+
+
+@pytest.mark.parametrize(
+    ("membership", "mount", "name"),
+    [
+        ("0::/slurm/job/step", "", "memory.max"),
+        ("4:memory:/slurm/job/step", "memory", "memory.limit_in_bytes"),
+    ],
+)
+def test_the_caps_of_nested_control_groups_are_found(membership, mount, name, tmp_path):
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(f"3:cpu:/other\n{membership}\n")
+    for group, cap in (("slurm/job/step", "max"), ("slurm/job", 500), ("other", 7), ("", 900)):
+        (folder := tmp_path / "sys/fs/cgroup" / mount / group).mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{cap}\n")
+    assert memory.cgroup_caps(tmp_path) == [500, 900]
+
+
+def test_memory_limit_counts_text_terms_carried_arrays_and_silhouettes(given):
+    rng = np.random.default_rng(0)
+    texts = tables.numbers(rng.integers(0, 10**6, (2_000, 20))).cast(pl.String)
+    with pytest.raises(pg.GowerMemoryError, match=r"20 Text.*memory_limit.*on="):
+        collected(given(texts).gower.nearest(kinds={pl.String: pg.Text}, memory_limit=50e6))
+    assert texts.gower.nearest(on="x0", kinds={pl.String: pg.Text}, memory_limit=50e6).height
+
+    rows = pl.DataFrame({"x": rng.random(2_000)})
+    carrying = rows.with_columns(vector=np.zeros((2_000, 1_000)))
+    with pytest.raises(pg.GowerMemoryError, match=r"100,000 neighbours.*memory_limit.*k="):
+        rows.gower.join_nearest(carrying, k=50, memory_limit=50e6)
+    assert rows.gower.join_nearest(carrying, k=1, memory_limit=50e6).height == 2_000
+
+    rows = pl.DataFrame({"x": rng.random(60_000)})
+    history = rows.gower.cluster(method="single")
+    with pytest.raises(pg.GowerMemoryError, match=r"250 clusters.*memory_limit.*fewer clusters"):
+        rows.gower.scores([2, 250], history=history, memory_limit=50e6)
+    assert rows.gower.scores([2, 5], history=history, memory_limit=50e6).height == 2
+
+
+SMALL_JOB = "print(pl.DataFrame({'x': [0, 1, 4]}).gower.matrix(condensed=True))"
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_mended(damaged, tmp_path):
+    expected = run_python(SMALL_JOB, NUMBA_CACHE_DIR=str(tmp_path))
+    files = list(tmp_path.rglob(damaged))
+    assert files
+    for file in files:
+        file.write_bytes(b"")
+    assert run_python(SMALL_JOB, NUMBA_CACHE_DIR=str(tmp_path)) == expected
+    assert all(file.stat().st_size for file in files)
+
+
+@linux_only
+def test_a_cache_that_cannot_grow_is_done_without(tmp_path):
+    full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))\n"
+    assert run_python(full_disk + SMALL_JOB, NUMBA_CACHE_DIR=str(tmp_path)) == "[0.25 1.   0.75]"
+
+
+def test_turning_compilation_off_is_named():
+    code = f"try: {SMALL_JOB}\nexcept pg.GowerError as error: print(error)"
+    assert "NUMBA_DISABLE_JIT is set" in run_python(code, NUMBA_DISABLE_JIT="1")
+    assert run_python(code, NUMBA_DISABLE_JIT="0") == "[0.25 1.   0.75]"
+
+
+def test_a_processor_without_fused_multiply_add_gives_the_same_bits():
+    code = """
+import hashlib
+rng = np.random.default_rng(0)
+ratings = pl.DataFrame(rng.integers(0, 11, (6_000, 5)))
+ratings = ratings.with_columns(c=rng.choice(["a", "b"], 6_000))
+holed = ratings.with_columns(pl.nth(1, 2).replace(3, None))
+for df in (ratings, holed):
+    results = df.head(500).gower.matrix(weights={"c": 0.3}), df.gower.cluster(), df.gower.scores()
+    print([hashlib.sha256(np.asarray(result).tobytes()).hexdigest() for result in results])
+"""
+    assert run_python(code, NUMBA_CPU_NAME="generic") == run_python(code)

@@ -1,5 +1,6 @@
 """Searches against brute force, down the tree and tile by tile."""
 
+import naive
 import numpy as np
 import polars as pl
 import pytest
@@ -9,6 +10,8 @@ from polars_gower.metric import comparison, search
 
 CASES = {name: (frame, options) for name, frame, options in tables.cases(400, seed=1)}
 CASES["undefined"] = (tables.undefined_pairs(400, np.random.default_rng(0)), {"min_coverage": 0.4})
+CASES["tied nulls"] = (tables.tied_nulls(400, np.random.default_rng(0)), {"weights": {"x1": 2.5}})
+CASES["mostly null"] = (tables.mostly_null(400, np.random.default_rng(0)), {})
 
 
 @pytest.fixture(autouse=True, params=["tree", "tiles", "tree with text outside"])
@@ -19,17 +22,9 @@ def path(request, monkeypatch):
         monkeypatch.setattr(comparison, "RESIDENT_TERMS", 0)
 
 
-def brute_force(distances, k, limit, keeps_ties):
-    found = []
-    for row, others in enumerate(distances):
-        near = np.flatnonzero(others <= limit + 1e-12)
-        near = near[np.argsort(others[near])]
-        levels = np.cumsum(np.diff(others[near], prepend=-1) > 1e-12)
-        count = (levels <= levels[k - 1]).sum() if keeps_ties and len(near) > k else k
-        kept = near[np.lexsort([near, levels])][:count].tolist()
-        found += [(row, at, others[at], rank) for rank, at in enumerate(kept, 1)]
-        found += [] if kept else [(row, None, None, None)]
-    return found
+def brute_force(distances, k, limit, keeps_ties, meets, fills):
+    found = naive.neighbours(distances, k, meets, fills, limit, keeps_ties)
+    return [(row, at, None if at is None else distances[row, at], rank) for row, at, rank in found]
 
 
 def scenes(case):
@@ -52,13 +47,19 @@ def scenes(case):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_nearest_equals_brute_force(case):
+def test_nearest_equals_brute_force(case, prefer_complete):
     for left, right, options, distances in scenes(case):
+        meets, sides = (
+            naive.meetings(left, right, options.get("by")),
+            (left, left if right is None else right),
+        )
+        fills = [naive.filled(side, **options) for side in sides] if prefer_complete else None
+        options = options | {"prefer_complete": prefer_complete}
         near = np.nanquantile(distances, 0.01)
         for k, limit, ties in ((1, np.inf, "first"), (40, np.inf, "first"), (3, near, "all")):
             found = left.gower.nearest(right, k=k, max_distance=limit, ties=ties, **options)
             found = found.select("index", "index_right", "distance", "rank").rows()
-            assert found == brute_force(distances, k, limit, ties == "all")
+            assert found == brute_force(distances, k, limit, ties == "all", meets, fills)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -77,7 +78,8 @@ def test_a_tree_of_several_levels_is_exact():
     rng = np.random.default_rng(3)
     targets, queries = tables.few_nulls(40_000, rng), tables.few_nulls(30, rng)
     found = queries.gower.nearest(targets, k=4).select("index", "index_right", "distance", "rank")
-    assert found.rows() == brute_force(queries.gower.matrix(targets), 4, np.inf, False)
+    fills = naive.filled(queries), naive.filled(targets)
+    assert found.rows() == brute_force(queries.gower.matrix(targets), 4, np.inf, False, True, fills)
 
 
 def test_ties_go_to_the_smaller_id_in_any_row_order():

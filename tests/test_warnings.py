@@ -1,11 +1,13 @@
 """GowerWarning. The suite turns it into an error, so a call outside `pytest.warns` is silent."""
 
 import inspect
+import warnings
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
+from cures import cures_in
 from samples import VERBS, collected, labelled
 
 import polars_gower as pg
@@ -21,12 +23,19 @@ SUSPECTS = {
     "names": ("name", NAMES, r"nearly every row.*id='name'.*pg\.Text"),
     "pattern": ("^a.*$", NAMES, "nearly every row"),
     "counter named as a pattern": ("^a.*$", range(ROWS), "row counter"),
-    "numbers": ("price", [f"{row % 30 * 1.5}" for row in range(ROWS)], "numbers as text.*cast"),
-    "money": ("price", [f"${row % 30},000" for row in range(ROWS)], "numbers as text"),
-    "dates": ("joined", list(map(str, DAYS)), r"dates as text.*str\.to_date"),
-    "months": ("month", [f"{1900 + row} Jan" for row in range(ROWS)], "dates as text"),
-    "other dates": ("joined", [f"{day:%d/%m/%Y}" for day in DAYS], "dates as text"),
+    "labels": ("part", pl.Series(np.arange(ROWS) % 7 // 2, dtype=pl.UInt32), "labels of a cluster"),
+    "labels from CSV": ("segment", np.arange(ROWS) % 3, "labels of a clustering"),
+    "labels from pandas": ("cluster", [None, 0.0, 1.0, 1.0] * 50, "labels of a clustering"),
+    "spellings": ("home", ["Owner", "owner ", "rent", "rent"] * 50, "'Owner' and 'owner '"),
+    **{
+        word: ("home", ["own", "rent", word, "own"] * 50, "as a category.*null_values")
+        for word in ("NA", "N/A", "?", "null")
+    },
+    "outlier": ("age", [*RNG.integers(20, 80, ROWS - 1), 99_999], r"squeeze.*quantiles="),
+    "outliers at both ends": ("t", [-1e9, *RNG.normal(size=ROWS - 3), np.nan, 1e9], "squeeze"),
+    "placeholder date": ("left", [*DAYS[1:], date(9999, 12, 31)], "squeeze"),
 }
+BY_HOW_OFTEN_VALUES_REPEAT = ["counter", "sparse id", "names", "labels", "outlier"]
 INNOCENT = {
     "year": range(1800, 1800 + ROWS),
     "y": range(ROWS),
@@ -37,6 +46,11 @@ INNOCENT = {
     "area_code": [str(100 + row % 30) for row in range(ROWS)],
     "city": NAMES[:20] * 10,
     "joined": DAYS,
+    "children": np.arange(ROWS) % 7 // 2,
+    "rare": [0] * (ROWS - 1) + [1],
+    "skewed": RNG.lognormal(size=ROWS),
+    "blanks": ["a", "", " ", None] * 50,
+    "grade": pl.Series(["a", "A"] * 100, dtype=pl.Enum(["a", "A"])),
 }
 each_suspect = pytest.mark.parametrize(
     ("name", "values", "message"), SUSPECTS.values(), ids=SUSPECTS
@@ -76,10 +90,44 @@ def test_it_is_silent_where_the_user_has_decided(given, name, values, message):
 
 
 @each_suspect
-def test_it_is_silent_on_a_tiny_table(given, name, values, message):
-    assert collected(given(table_with(name, values).head(30)).gower.fit()).height == 2
+def test_each_cure_that_it_names_silences_it(given, name, values, message):
+    table = table_with(name, values)
+    with pytest.warns(pg.GowerWarning) as caught:
+        table.gower.fit()
+    cures = cures_in(caught[0].message)
+    assert len(cures) >= 2
+    for cure in cures:
+        cured, options = cure(table)
+        assert collected(given(cured).gower.nearest(**options)).height == ROWS
+
+
+@pytest.mark.parametrize("suspect", BY_HOW_OFTEN_VALUES_REPEAT)
+def test_it_is_silent_on_a_tiny_table(given, suspect):
+    name, values, _ = SUSPECTS[suspect]
+    assert collected(given(table_with(name, values).tail(30)).gower.fit()).height == 2
 
 
 @pytest.mark.parametrize("name", INNOCENT)
 def test_it_is_silent_on_ordinary_columns(given, name):
     assert collected(given(table_with(name, INNOCENT[name])).gower.fit()).height == 2
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_squeezing_is_judged_by_its_definition_in_any_order(given, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.standard_cauchy(3_000) * rng.random(3_000) ** rng.integers(3)
+    values = np.sort(values)[:: rng.choice([-1, 1])] if seed % 2 else values
+    middle = np.sort(values)[30:-30]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        collected(given({"x": values}).gower.fit())
+    assert len(caught) == (np.ptp(middle) < 0.02 * np.ptp(values))
+
+
+def test_text_that_only_an_exact_enum_keeps_from_matching(given):
+    known = pl.DataFrame({"home": ["own", "rent"], "cluster": [0, 1]})
+    known, new = known.cast({"home": pl.Enum(["own", "rent"])}), given({"home": ["Rent"]})
+    with pytest.warns(pg.GowerWarning, match="'Rent' from matching 'rent'") as caught:
+        collected(new.gower.assign(known, spec=known.gower.fit()))
+    _, options = cures_in(caught[0].message)[0](known)
+    for distance in ({"spec": known.gower.fit(**options)}, {"on": "home"}):
+        assert collected(new.gower.assign(known, **distance)).row(0) == ("Rent", 1, 0, 1)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_gower.columns import dtypes, kinds, numbers
+from polars_gower.columns import dtypes, kinds, levels, numbers
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.ranks import dense_ranks, distinct_values, plain
 from polars_gower.columns.series import as_text, gathered
+from polars_gower.columns.spelling import in_commonest_spelling
 from polars_gower.runtime.arrays import Array, Floats, Ints, run_bounds
 
 
@@ -27,6 +28,7 @@ def centroid_of(series: pl.Series, kind: Kind, dtype: str, labels: Ints) -> Cent
     count = int(labels.max()) + 1
     mean, share, overall_mean, overall_share = np.full((4, count), np.nan)
     mode = np.full(count, None)
+    series = _as_compared(series, kind, dtype)
     is_quantity = isinstance(kind, kinds.Numeric | kinds.Circular)
     if is_quantity or (
         isinstance(kind, kinds.Ordinal) and dtypes.family_of(dtype) in dtypes.QUANTITIES
@@ -49,6 +51,20 @@ def centroid_of(series: pl.Series, kind: Kind, dtype: str, labels: Ints) -> Cent
         share[clusters] = counts[best] / np.bincount(owners)[clusters]
         overall_share[clusters] = np.bincount(present)[values_at] / max(len(present), 1)
     return Centroid(mean, mode, share, overall_mean, overall_share)
+
+
+def _as_compared(series: pl.Series, kind: Kind, dtype: str) -> pl.Series:
+    """The values with one spelling for all that the kind reads as the same."""
+    is_text = dtypes.family_of(series.dtype) == dtypes.TEXT
+    match kind:
+        case kinds.Circular(wall_clock=True):
+            return numbers.on_wall_clock(series)
+        case kinds.Categorical(exact=False) if is_text:
+            return in_commonest_spelling(series)
+        case kinds.Ordinal(levels=known) if is_text and known:
+            positions = np.nan_to_num(levels.positions(series, known, False, dtype))
+            return gathered(pl.Series(known), positions.astype(np.int64) - 1)
+    return series
 
 
 def _means(values: Floats, labels: Ints, period: float | None) -> Floats:

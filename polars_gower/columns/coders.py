@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_gower.columns import custom, kinds, levels, numbers
+from polars_gower.columns import custom, dtypes, kinds, levels, numbers
 from polars_gower.columns.ranks import (
     NOT_FOUND,
     dense_ranks,
@@ -23,6 +23,7 @@ from polars_gower.columns.ranks import (
 )
 from polars_gower.columns.series import shown
 from polars_gower.columns.spec import Fitted
+from polars_gower.columns.spelling import cleaned, factorised
 from polars_gower.errors import GowerValueError
 from polars_gower.metric.lookups import SET_ELEMENT, EditDistance, Jaccard, Tabulated
 from polars_gower.metric.terms import ABSENT, MISSING, PRESENT, Arc, Gap, Mismatch, Term, Values
@@ -53,7 +54,14 @@ def coder_for(column: Fitted, targets: pl.Series, others: Sequence[pl.Series]) -
             return _sets(targets)
         case kinds.Custom():
             return _custom(kind, joined([targets, *others]))
+        case kinds.Categorical(exact=False) if _is_text(column, [targets, *others]):
+            return _cleaned_categories(targets)
     return _categorical(targets)
+
+
+def _is_text(column: Fitted, tables: Sequence[pl.Series]) -> bool:
+    found: list[pl.DataType | str] = [column.dtype, *(series.dtype for series in tables)]
+    return any(dtypes.family_of(dtype) == dtypes.TEXT for dtype in found)
 
 
 def _span(column: Fitted) -> Fraction:
@@ -96,9 +104,12 @@ def _unscaled(series: pl.Series, column: Fitted, kind: kinds.Numeric) -> Values:
 
 def _circular(column: Fitted, kind: kinds.Circular) -> Coder:
     period = numbers.amount_in(kind.period, column.name, column.dtype)
-    return Coder(
-        Arc(period), lambda series: Values(numbers.around_circle(series, period, column.dtype))
-    )
+
+    def encode(series: pl.Series) -> Values:
+        series = numbers.on_wall_clock(series) if kind.wall_clock else series
+        return Values(numbers.around_circle(series, period, column.dtype))
+
+    return Coder(Arc(period), encode)
 
 
 def _ordinal(column: Fitted, kind: kinds.Ordinal) -> Coder:
@@ -131,6 +142,24 @@ def _categorical(targets: pl.Series) -> Coder:
         # Values that no target has can share a code, since they never meet each other.
         codes = np.where(positions == NOT_FOUND, len(vocabulary), positions) + 1
         return Values(np.where(plain(series).is_null().to_numpy(), MISSING, codes))
+
+    return Coder(Mismatch(), encode)
+
+
+def _cleaned_categories(targets: pl.Series) -> Coder:
+    def values_in(series: pl.Series) -> tuple[list[str], Array]:
+        texts, positions = factorised(series)
+        return list(map(cleaned, texts)), positions
+
+    in_targets = values_in(targets)
+    # The blank sorts first, and so gets the code of a missing value.
+    code_of = {value: code for code, value in enumerate(sorted({"", *in_targets[0]}), MISSING)}
+
+    def encode(series: pl.Series) -> Values:
+        values, positions = in_targets if series is targets else values_in(series)
+        # Values that no target has can share a code, since they never meet each other.
+        codes = [code_of.get(value, len(code_of)) for value in values]
+        return Values(np.array([*codes, MISSING], np.int32)[positions])
 
     return Coder(Mismatch(), encode)
 

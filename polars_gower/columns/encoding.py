@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polars_gower.columns import kinds
+from polars_gower.columns import dtypes, kinds
 from polars_gower.columns.coders import coder_for
+from polars_gower.columns.selection import Choice
+from polars_gower.columns.series import as_nulls
 from polars_gower.columns.spec import Fitted, Spec
 from polars_gower.metric.formula import Metric
 from polars_gower.metric.table import Table
@@ -14,8 +16,14 @@ from polars_gower.metric.terms import Column
 Columns = Mapping[str, pl.Series]
 
 
-def columns_of(frame: pl.DataFrame) -> Columns:
-    return {series.name: series for series in frame.get_columns()}
+def compared_columns(frame: pl.DataFrame, columns: Sequence[Fitted | Choice]) -> Columns:
+    """A column whose dtype does not fit has been found to hold no value, and becomes Null."""
+    found = {}
+    for column in columns:
+        series = frame.get_column(column.name)
+        fits = dtypes.fits(series.dtype, column.dtype, column.kind)
+        found[column.name] = series if fits else as_nulls(series)
+    return found
 
 
 def block_of(column: Fitted, combine: str) -> int:

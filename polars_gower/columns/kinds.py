@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
 
-from polars_gower.errors import GowerTypeError, GowerValueError, as_number, check_choice
+from polars_gower.errors import GowerTypeError, GowerValueError, as_number, check_choice, check_flag
 
 
 class Kind:
@@ -55,7 +55,19 @@ class Numeric(Kind):
 
 @dataclass(frozen=True)
 class Categorical(Kind):
-    """Labels: 0 if the values are equal, else 1."""
+    """Labels: 0 if the values are equal, else 1.
+
+    Parameters
+    ----------
+    exact
+        If False, text matches without regard to surrounding white space, letter case or Unicode
+        form, and blank text is missing.
+    """
+
+    exact: bool = False
+
+    def __post_init__(self) -> None:
+        check_flag("Categorical's exact", self.exact)
 
 
 @dataclass(frozen=True)
@@ -98,11 +110,15 @@ class Circular(Kind):
     ----------
     period
         One full turn, such as 24 for hours. A temporal column takes it as `Numeric` takes a range.
+    wall_clock
+        Read a datetime with a time zone as its own clock shows it. If False, it is read in UTC.
     """
 
     period: float | timedelta
+    wall_clock: bool = True
 
     def __post_init__(self) -> None:
+        check_flag("Circular's wall_clock", self.wall_clock)
         _check_amount("Circular's period", self.period)
 
 

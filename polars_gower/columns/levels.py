@@ -12,6 +12,7 @@ from polars_gower.columns import dtypes
 from polars_gower.columns.numbers import exact_values
 from polars_gower.columns.ranks import dense_ranks, distinct_values
 from polars_gower.columns.series import shown
+from polars_gower.columns.spelling import cleaned
 from polars_gower.errors import GowerTypeError, GowerValueError
 from polars_gower.runtime.arrays import Floats
 
@@ -50,7 +51,10 @@ def observed(series: pl.Series, unit_of: str) -> list[Any]:
 
 
 def positions(series: pl.Series, levels: Sequence[Any], are_ranks: bool, unit_of: str) -> Floats:
-    """Each value's level, from 1. Among ranks, a new number falls between its neighbours."""
+    """Each value's level, from 1. Among ranks, a new number falls between its neighbours.
+
+    Text that is no level is read as Categorical reads it, if that leaves no doubt.
+    """
     ranks = dense_ranks(series)
     distinct = distinct_values(series, ranks)
     known = {level: position for position, level in enumerate(levels, 1)}
@@ -60,12 +64,22 @@ def positions(series: pl.Series, levels: Sequence[Any], are_ranks: bool, unit_of
             found.append(known[value])
         elif are_ranks and not isinstance(value, str):
             found.append(_between(levels, value))
+        elif isinstance(value, str) and (position := _respelled(levels, value)) is not None:
+            found.append(position)
         else:
             raise GowerValueError(
                 f"column {series.name!r} holds {shown(distinct, at)}, which is not one of its "
                 "Ordinal levels; add it to the levels, or replace it with null"
             )
     return np.array(found)[ranks]
+
+
+def _respelled(levels: Sequence[Any], text: str) -> float | None:
+    value = cleaned(text)
+    alike = [position for position, level in enumerate(levels, 1) if cleaned(str(level)) == value]
+    if not alike and not value:
+        return np.nan
+    return alike[0] if len(alike) == 1 else None
 
 
 def _between(levels: Sequence[Any], value: Any) -> float:

@@ -22,6 +22,7 @@ Exact = int | float | Fraction
 _DAY = 86_400
 _TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 _SAFE_INTEGER = 1 << 62
+_EXACT_IN_A_FLOAT = 1 << 52
 
 
 def origin_within(low: Exact | None, high: Exact | None, dtype: str) -> Exact:
@@ -80,6 +81,13 @@ def extremes(series: pl.Series, unit_of: str) -> list[Exact]:
     return [] if ends[0] is None else ends if size == 1 else [end * size for end in ends]
 
 
+def on_wall_clock(series: pl.Series) -> pl.Series:
+    """A datetime with a time zone as its own clock shows it, and other values as they are."""
+    if isinstance(series.dtype, pl.Datetime) and series.dtype.time_zone:
+        return unnamed(series).dt.replace_time_zone(None).alias(series.name)
+    return series
+
+
 def around_circle(series: pl.Series, period: float, unit_of: str) -> Floats:
     """From 0 up to the period, and NaN where the value is missing."""
     # Twice, because a tiny negative value first rounds to the period itself.
@@ -91,6 +99,8 @@ def as_floats(series: pl.Series, origin: Exact, unit_of: str, cycle: int = 0) ->
 
     Whole values subtract, and drop their full cycles, before they round.
     """
+    if series.dtype.is_integer() and not cycle and _are_exact_floats(series, origin):
+        return np.asarray(series.cast(pl.Float64).to_numpy() - float(origin))
     if not series.dtype.is_float():
         return _whole_as_floats(series, origin, unit_of, cycle)
     values = series.cast(pl.Float64).to_numpy()
@@ -100,6 +110,11 @@ def as_floats(series: pl.Series, origin: Exact, unit_of: str, cycle: int = 0) ->
             "replace it with null or with a finite number"
         )
     return values - float(origin) if origin else values
+
+
+def _are_exact_floats(series: pl.Series, origin: Exact) -> bool:
+    ends: list[Any] = [series.min() or 0, series.max() or 0]
+    return isinstance(origin, int) and max(-ends[0], ends[1], abs(origin)) < _EXACT_IN_A_FLOAT
 
 
 def _whole_as_floats(series: pl.Series, origin: Exact, unit_of: str, cycle: int) -> Floats:

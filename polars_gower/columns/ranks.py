@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.series import gathered, unnamed
+from polars_gower.columns.series import as_nulls, gathered, unnamed
 from polars_gower.errors import GowerTypeError
 from polars_gower.runtime.arrays import Ints
 
@@ -39,6 +39,7 @@ def joined(columns: Sequence[pl.Series]) -> pl.Series:
     parts = list(map(plain, columns))
     try:
         if len({part.dtype for part in parts}) > 1:
+            parts = [as_nulls(part) if part.null_count() == len(part) else part for part in parts]
             frames = [part.to_frame() for part in _in_finest_unit(parts)]
             parts = pl.concat(frames, how="vertical_relaxed").get_columns()
         return pl.concat(parts).alias(columns[-1].name)

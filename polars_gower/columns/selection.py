@@ -11,8 +11,10 @@ from polars.datatypes import DataTypeClass
 
 from polars_gower.columns import dtypes, kinds, levels
 from polars_gower.columns.kinds import Kind
+from polars_gower.columns.misreading import misread_file
 from polars_gower.columns.numbers import amount_in
-from polars_gower.errors import GowerTypeError, GowerValueError, as_number
+from polars_gower.columns.spelling import cleaned
+from polars_gower.errors import LIKELY_TYPO, GowerTypeError, GowerValueError, as_number
 
 Name = str | pl.Expr | pl.DataType | type[pl.DataType]
 Names = Name | Iterable[Name]
@@ -37,8 +39,10 @@ def require_column(
         raise GowerTypeError(f"{option} must be a column name; got {name!r}")
     if name not in schema:
         by_key = {column.strip().casefold(): column for column in schema}
-        close = difflib.get_close_matches(name.strip().casefold(), by_key, 1)
+        close = difflib.get_close_matches(name.strip().casefold(), by_key, 1, LIKELY_TYPO)
         hint = f"did you mean {by_key[close[0]]!r}?" if close else f"it has {list(schema)[:20]}"
+        if cause := misread_file(schema):
+            hint = f"{hint} Or else {cause}" if close else cause
         raise GowerValueError(f"{option} names column {name!r}, which {table} lacks; {hint}")
 
 
@@ -73,45 +77,46 @@ def by_column(schema: pl.Schema, entries: Any, option: str) -> dict[str, Any]:
     return {name: value for key, value in entries.items() for name in expand(schema, key, option)}
 
 
+def named_outright(entries: Any) -> set[str]:
+    """The names among the keys of `kinds` or `weights`, as opposed to the selectors."""
+    keys = entries if isinstance(entries, Mapping) else ()
+    names = (name for key in keys for name in (key if isinstance(key, tuple) else [key]))
+    return {name for name in names if isinstance(name, str)}
+
+
+def compared_names(schema: pl.Schema, on: Names | None, hidden: Collection[str]) -> list[str]:
+    if on is None:
+        return [name for name in schema if name not in hidden]
+    return expand(schema, on, "on", hidden)
+
+
 def choose(
-    schemas: Sequence[pl.Schema],
-    on: Names | None,
-    hidden: Collection[str],
-    given: Any,
-    weights: Any,
-) -> list[Choice]:
-    """The first schema is the calling table's; `given` holds the user's kinds."""
-    schema = schemas[0]
-    names = (
-        [name for name in schema if name not in hidden]
-        if on is None
-        else expand(schema, on, "on", hidden)
+    name: str,
+    found: Sequence[pl.DataType],
+    given: Kind | None,
+    declared: Kind | None,
+    weight: float,
+) -> Choice:
+    """`found` has the column's dtype in each table. Arrow dictionaries have a `declared` kind."""
+    dtype = _leading_dtype(found)
+    kind = given or declared or _inferred(name, dtype, found)
+    if kind == kinds.Ordinal() and isinstance(declared, kinds.Ordinal):
+        kind = declared
+    is_unconfirmed = weight > 0 and given is None
+    return Choice(
+        name, dtypes.name_of(dtype), _for_dtype(kind, name, dtype), weight, is_unconfirmed
     )
-    if not names:
-        raise GowerValueError("no column is left to compare; name at least one with on=")
-    given = {
-        name: kinds.as_kind(kind, name) for name, kind in by_column(schema, given, "kinds").items()
-    }
-    weights = {
-        name: as_weight(weight, name)
-        for name, weight in by_column(schema, weights, "weights").items()
-    }
-
-    choices = []
-    for name in names:
-        for other in schemas[1:]:
-            require_column(other, name, "the comparison (see on=)", "the other table")
-        dtype = _leading_dtype([each[name] for each in schemas])
-        kind = given.get(name) or dtypes.infer_kind(name, dtype)
-        dtypes.check_comparable(name, schema[name], schemas[-1][name], "the other table", kind)
-        kind = _for_dtype(kind, name, dtype)
-        weight = weights.get(name, 1.0)
-        is_unconfirmed = weight > 0 and name not in given
-        choices.append(Choice(name, dtypes.name_of(dtype), kind, weight, is_unconfirmed))
-    return choices
 
 
-def _leading_dtype(candidates: list[pl.DataType]) -> pl.DataType:
+def _inferred(name: str, dtype: pl.DataType, found: Sequence[pl.DataType]) -> Kind:
+    """An Enum is exact, unless it meets free text and cleaning leaves its levels apart."""
+    if isinstance(dtype, pl.Enum) and any(each not in (pl.Enum, pl.Null) for each in found):
+        values = set(map(cleaned, dtype.categories)) - {""}
+        return kinds.Categorical(exact=len(values) < len(dtype.categories))
+    return dtypes.infer_kind(name, dtype)
+
+
+def _leading_dtype(candidates: Sequence[pl.DataType]) -> pl.DataType:
     """The dtype that speaks for a column of two tables."""
     return max(candidates, key=lambda dtype: (dtype != pl.Null, dtype.is_float(), dtype == pl.Enum))
 
@@ -123,8 +128,8 @@ def _for_dtype(kind: Kind, name: str, dtype: pl.DataType) -> Kind:
     match kind:
         case kinds.Numeric(range=span, power=power) if span is not None:
             return kinds.Numeric(amount_in(span, name, recorded), power=power)
-        case kinds.Circular(period=period):
-            return kinds.Circular(amount_in(period, name, recorded))
+        case kinds.Circular(period=period, wall_clock=wall_clock):
+            return kinds.Circular(amount_in(period, name, recorded), wall_clock)
         case kinds.Ordinal():
             return kinds.Ordinal(levels.declared(kind.levels, name, dtype))
     return kind

@@ -13,6 +13,11 @@ def unnamed(series: pl.Series) -> pl.Series:
     return series.alias("")
 
 
+def as_nulls(series: pl.Series) -> pl.Series:
+    """As long a series of dtype Null, which fits every kind."""
+    return pl.Series(series.name, dtype=pl.Null).clear(len(series))
+
+
 def gathered(series: pl.Series, rows: Array) -> pl.Series:
     """A negative row gives null."""
     return series[as_positions(rows)]

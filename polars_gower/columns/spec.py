@@ -1,7 +1,7 @@
 """The spec: all that defines a distance, and its lasting form as a frame."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -10,10 +10,10 @@ import polars as pl
 from polars_gower.columns import dtypes, kinds, numbers
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.numbers import Exact
-from polars_gower.columns.selection import as_weight, check_weights, require_column
+from polars_gower.columns.selection import as_weight, check_weights
 from polars_gower.errors import GowerValueError, check_choice, check_number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SCHEMA = pl.Schema(
     {
         "column": pl.String(),
@@ -26,7 +26,9 @@ SCHEMA = pl.Schema(
         "power": pl.Float64(),
         "scaled": pl.Boolean(),
         "period": pl.Float64(),
+        "wall_clock": pl.Boolean(),
         "metric": pl.String(),
+        "exact": pl.Boolean(),
         "levels": pl.List(pl.String),
         "ranks": pl.List(pl.String),
         "exact_low": pl.String(),
@@ -36,7 +38,9 @@ SCHEMA = pl.Schema(
         "format_version": pl.UInt32(),
     }
 )
-_KIND_OPTIONS = ("range", "power", "scaled", "period", "metric")
+_KIND_OPTIONS = ("range", "power", "scaled", "period", "wall_clock", "metric", "exact")
+# The columns that version 2 added, with the values that give the distances of version 1.
+_IN_VERSION_1 = {"exact": True, "wall_clock": False}
 
 
 class Fitted(NamedTuple):
@@ -64,17 +68,9 @@ def check_combination(combine: Any, min_coverage: Any) -> None:
     check_number("min_coverage", min_coverage, most=1)
 
 
-def check_schema(schema: pl.Schema) -> None:
-    if missing := [name for name in SCHEMA if name not in schema]:
+def check_schema(schema: pl.Schema, optional: Collection[str] = _IN_VERSION_1) -> None:
+    if missing := [name for name in SCHEMA if name not in schema and name not in optional]:
         raise GowerValueError(f"spec lacks the columns {missing}; pass a result of fit(), whole")
-
-
-def check_fits(spec: Spec, schema: pl.Schema, table: str) -> None:
-    for column in spec.columns:
-        require_column(schema, column.name, "the spec", table)
-        found = dtypes.name_of(schema[column.name])
-        dtypes.check_comparable(column.name, found, column.dtype, "the spec", column.kind)
-        dtypes.check_kind(column.name, found, column.kind)
 
 
 def to_frame(spec: Spec) -> pl.DataFrame:
@@ -114,11 +110,16 @@ def from_frame(frame: pl.DataFrame, functions: Mapping[str, Kind]) -> Spec:
         if len(values := set(frame.get_column(name))) != 1:
             raise GowerValueError(f"spec needs at least one row, and the same {name} in every row")
         shared[name] = values.pop()
-    if shared["format_version"] != FORMAT_VERSION:
+    if shared["format_version"] == 1:
+        frame = frame.with_columns(
+            **{name: value for name, value in _IN_VERSION_1.items() if name not in frame}
+        )
+    elif shared["format_version"] != FORMAT_VERSION:
         raise GowerValueError(
             f"spec has format version {shared['format_version']}, and this release reads "
-            f"version {FORMAT_VERSION}; upgrade polars_gower"
+            f"versions up to {FORMAT_VERSION}; upgrade polars_gower"
         )
+    check_schema(frame.schema, optional=())
     check_combination(shared["combine"], shared["min_coverage"])
 
     columns = []

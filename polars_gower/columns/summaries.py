@@ -3,21 +3,20 @@
 A summary stands in for its column when a spec is fitted or bad values are looked for.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+import math
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import polars as pl
 
-from polars_gower.columns import kinds
+from polars_gower.columns import dtypes, kinds
 from polars_gower.columns.encoding import Columns
-from polars_gower.columns.kinds import Kind
-from polars_gower.columns.suspects import SAMPLE_ROWS, Evidence, may_be_suspect
-
-
-class Wanted(NamedTuple):
-    name: str
-    kind: Kind
-    is_unconfirmed: bool = False
+from polars_gower.columns.evidence import ROWS_A_TAIL_ROW, SAMPLE_ROWS, SQUEEZED, share_of
+from polars_gower.columns.missing import has_value
+from polars_gower.columns.selection import Choice
+from polars_gower.columns.spec import Fitted
+from polars_gower.columns.spelling import distinct_texts
 
 
 def can_summarise(frame: pl.DataFrame | pl.LazyFrame) -> bool:
@@ -25,46 +24,112 @@ def can_summarise(frame: pl.DataFrame | pl.LazyFrame) -> bool:
     return isinstance(frame, pl.LazyFrame) and pl.Object not in frame.collect_schema().dtypes()
 
 
-def aggregate(frame: pl.LazyFrame, wanted: Sequence[Wanted], id: str | None = None) -> pl.LazyFrame:
-    """One row, for `values_of` and `evidence_of`. It counts the `rows` and `missing` ids too."""
+def aggregate(
+    frame: pl.LazyFrame,
+    columns: Sequence[Choice | Fitted],
+    *,
+    id: str | None = None,
+    distinct: Collection[str] = (),
+    checked: Collection[str] = (),
+) -> pl.LazyFrame:
+    """One row, for `values_of` and `SummarisedColumn`, which serves the `checked` columns.
+
+    It has all the values of the `distinct` columns, and counts the `rows` and the `missing ids`
+    of rows that are not empty.
+    """
     schema, outputs = frame.collect_schema(), {"rows": pl.len()}
-    places = {name: place for place, name in enumerate(schema)}
+    # By position, since a name could be read as a pattern.
+    selected = {name: pl.nth(place) for place, name in enumerate(schema)}
+    columns = [each for each in columns if dtypes.fits(schema[each.name], each.dtype, each.kind)]
     if id is not None:
-        ids = pl.nth(places[id])
-        outputs["missing"] = (ids.fill_nan(None) if schema[id].is_float() else ids).null_count()
-    for at, (name, kind, is_unconfirmed) in enumerate(wanted):
-        column, dtype = pl.nth(places[name]), schema[name]  # A name could be read as a pattern.
+        filled = [has_value(selected[c.name], schema[c.name], c.kind) for c in columns if c.weight]
+        has_id = has_value(selected[id], schema[id], kinds.Categorical(exact=True))
+        outputs["missing ids"] = (~has_id & pl.any_horizontal(False, *filled)).sum()
+    for name in distinct:
+        outputs[f"values {name}"] = selected[name].unique().implode()
+    for name, kind in ((each.name, each.kind) for each in columns):
+        column, dtype = selected[name], schema[name]
         if dtype == pl.Null:
             continue
+        is_checked_text = name in checked and dtypes.family_of(dtype) == dtypes.TEXT
         if isinstance(kind, kinds.Numeric) and kind.quantiles is not None:
-            outputs[f"values {at}"] = column.implode()
+            outputs[f"values {name}"] = column.implode()
         elif isinstance(kind, kinds.Numeric | kinds.Circular):
-            outputs |= {f"least {at}": column.min(), f"most {at}": column.max()}
-        elif isinstance(kind, kinds.Ordinal | kinds.Asymmetric | kinds.Custom):
-            outputs[f"values {at}"] = column.unique().implode()
-        if is_unconfirmed and may_be_suspect(dtype):
-            outputs[f"sample {at}"] = column.head(SAMPLE_ROWS).implode()
-            outputs |= {f"count {at}": column.count(), f"distinct {at}": column.approx_n_unique()}
+            outputs |= {f"least {name}": column.min(), f"most {name}": column.max()}
+        elif isinstance(kind, kinds.Ordinal | kinds.Asymmetric | kinds.Custom) or is_checked_text:
+            outputs[f"values {name}"] = column.unique().implode()
+        if name not in checked:
+            continue
+        outputs[f"count {name}"] = column.count()
+        if isinstance(kind, kinds.Numeric):
+            floats = _as_floats(column)
+            outputs |= {f"mean {name}": floats.mean(), f"deviation {name}": floats.std(ddof=0)}
+        if dtype.is_integer():
+            outputs[f"sample {name}"] = column.head(SAMPLE_ROWS).implode()
+            outputs[f"distinct {name}"] = column.approx_n_unique()
     return frame.select(**outputs)
 
 
-def values_of(row: pl.DataFrame, wanted: Sequence[Wanted]) -> Columns:
+def values_of(row: pl.DataFrame, names: Collection[str]) -> Columns:
     summaries = {}
-    for at, (name, _, _) in enumerate(wanted):
-        if f"least {at}" in row:
-            values = pl.concat([row[f"least {at}"], row[f"most {at}"]])
+    for name in names:
+        if f"least {name}" in row:
+            values = pl.concat([row[f"least {name}"], row[f"most {name}"]])
         else:
-            values = row[f"values {at}"][0] if f"values {at}" in row else pl.Series()
+            values = row[f"values {name}"][0] if f"values {name}" in row else pl.Series()
         summaries[name] = values.alias(name)
     return summaries
 
 
-def evidence_of(row: pl.DataFrame, wanted: Sequence[Wanted]) -> list[Evidence]:
-    values = values_of(row, wanted)
-    return [
-        Evidence(
-            values[name], row[f"sample {at}"][0], row[f"count {at}"][0], row[f"distinct {at}"][0]
-        )
-        for at, (name, _, _) in enumerate(wanted)
-        if f"sample {at}" in row
-    ]
+def _as_floats(column: pl.Expr) -> pl.Expr:
+    return column.to_physical().cast(pl.Float64).fill_nan(None)
+
+
+class SummarisedColumn:
+    """The evidence in a summary. Where that raises a suspicion, the column is read once more."""
+
+    def __init__(self, frame: pl.LazyFrame, row: pl.DataFrame, name: str) -> None:
+        schema = frame.collect_schema()
+        self._column = frame.select(pl.nth(schema.names().index(name)).alias("value"))
+        self._row, self._name = row, name
+        self._values = values_of(row, [name])[name].alias("value")
+        self.dtype = schema[name]
+        self.present = 0 if self.dtype == pl.Null else self._field("count")
+
+    @functools.cached_property
+    def texts_by_table(self) -> list[list[str]]:
+        return [distinct_texts(self._values)]
+
+    def extremes(self) -> tuple[Any, Any]:
+        return self._values[0], self._values[1]
+
+    def sample(self) -> pl.Series:
+        return pl.Series(self._field("sample"))
+
+    def distinct_count(self) -> int:
+        return int(self._field("distinct"))
+
+    def sizes(self) -> list[int]:
+        counts = self._column.drop_nulls().group_by("value").len().sort("value")
+        return counts.collect(engine="streaming")["len"].to_list()
+
+    def middle_share(self) -> float | None:
+        low, high = self._values.to_frame().select(_as_floats(pl.col("value"))).to_series()
+        if self.present < ROWS_A_TAIL_ROW or low is None or not low < high:
+            return None
+        # A squeezed column varies most if both tails lie at the very ends of its range.
+        centre = share_of(low, self._field("mean"), low, high)
+        widest = math.hypot(centre, 1 - centre) / math.sqrt(ROWS_A_TAIL_ROW) + SQUEEZED
+        if widest * (high - low) < self._field("deviation") < math.inf:
+            return None
+        values, most = _as_floats(pl.col("value")).drop_nulls(), self.present // ROWS_A_TAIL_ROW + 1
+        count, lowest, highest = self._column.select(
+            count=values.len(),
+            lowest=values.bottom_k(most).sort().implode(),
+            highest=values.top_k(most).sort(descending=True).implode(),
+        ).collect(engine="streaming")
+        tail = count[0] // ROWS_A_TAIL_ROW
+        return share_of(lowest[0][tail], highest[0][tail], low, high)
+
+    def _field(self, field: str) -> Any:
+        return self._row[f"{field} {self._name}"][0]

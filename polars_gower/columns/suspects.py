@@ -1,114 +1,171 @@
-"""Spotting inferred columns that are probably compared by mistake."""
+"""Checks on the columns whose kind was inferred. Values can cause a message, and nothing else."""
 
 import re
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
-from polars_gower.columns.series import unnamed
+from polars_gower.columns import dtypes, kinds, text_dates, text_numbers
+from polars_gower.columns.conversion import NULL_WORDS, Conversion, quoted
+from polars_gower.columns.evidence import SQUEEZED, Evidence
+from polars_gower.columns.kinds import Kind
+from polars_gower.columns.misreading import misread_file
+from polars_gower.columns.spelling import cleaned, united_spellings
+from polars_gower.errors import GowerValueError
 
-SAMPLE_ROWS = 500
-_FEWEST_ROWS = 50
+_FEWEST_ROWS = 50  # For the checks that go by how often values repeat.
+_FEWEST_VALUES = 3
 _MOST = 0.9
 
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|row_?n(ame|um|r|o)\w*|unnamed)($|[\W_]))|[a-z]I[Dd]$|^$"
 )
-_CODE_NAME = re.compile(r"(?i)code|zip|postal|fips|subject")
 # Quantities that often run 1, 2, 3. An upper-case X is what R calls a column of row numbers.
 _AXIS_NAME = re.compile(
     r"(?i:year|yr|time|date|day|week|month|quarter|period|age$|rank|^count$|^t$)|^[xy]$"
 )
-_NUMBER = re.compile(
-    r"[-+(\u2212]?[$€£¥₩]? ?(?!0\d)[.,]?\d[\d.,' \u00a0\u202f]*([eE][-+]?\d+)? ?[%$€£)]?"
-)
-_DATE = re.compile(
-    r"(\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
-    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d\d(\d\d)?|[A-Za-z]{3,9}\.? \d\d?, \d{4}"
-    r"|\d{4}[- ](Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec))([ T]\d.*)?"
-)
-_BLANKS = {"", "-", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
+_LABEL_NAME = re.compile(r"(?i)(cluster|segment)([\W_]?(id|label|right|k?\d+))?$")
 
 
-class Evidence(NamedTuple):
-    values: pl.Series  # The column; or, where `distinct` is known, at least its extremes.
-    sample: pl.Series
-    present: int
-    distinct: int | None = None
+def refuse_misread_text(columns: Mapping[str, Evidence]) -> None:
+    """Text that stands for numbers, dates or whole lines of a file would only match or differ."""
+    texts_of = {
+        name: _all_texts(column) for name, column in columns.items() if column.dtype == pl.String
+    }
+    filled = [name for name, texts in texts_of.items() if texts]
+    for name in filled:
+        if cause := misread_file([name], texts_of[name]):
+            raise GowerValueError(f"{cause}; {_keep(name, 'pg.Categorical')}")
 
-    def distinct_share(self) -> float:
-        return (self.distinct or unnamed(self.values).n_unique()) / self.present
+    found = {name: each for name in filled if (each := _hidden_quantity(name, texts_of[name]))}
+    if found:
+        (name, conversion), *others = found.items()
+        also = f" (as do {quoted([other for other, _ in others])})" if others else ""
+        raise GowerValueError(
+            f"column {name!r} holds {conversion.what} as text{also}, such as "
+            f"{conversion.example!r}, so they would only match or differ; {conversion.advice()}; "
+            + _keep(name, "pg.Categorical")
+        )
 
 
-def may_be_suspect(dtype: pl.DataType) -> bool:
-    return dtype == pl.String or dtype.is_integer()
+def conversion_of(name: str, texts: Sequence[str]) -> Conversion | None:
+    return text_dates.conversion_of(name, texts) or text_numbers.conversion_of(name, texts)
 
 
-def evidence_in(columns: Iterable[pl.Series]) -> list[Evidence]:
-    return [
-        Evidence(series, unnamed(series.slice(0, SAMPLE_ROWS)), len(series) - series.null_count())
-        for series in columns
-        if may_be_suspect(series.dtype)
-    ]
-
-
-def suspicion(evidence: Evidence, is_alone: bool) -> str | None:
-    """A warning's text, or None. A counter that is the only column is taken as meant."""
-    if evidence.present < _FEWEST_ROWS:
+def _hidden_quantity(name: str, texts: list[str]) -> Conversion | None:
+    if len(texts) < _FEWEST_VALUES or text_numbers.are_codes(texts):
         return None
-    name = evidence.values.name
-    leave_out = f"pass id={name!r} or leave it out with on="
-    if evidence.sample.dtype != pl.String:
-        if is_alone or not _is_counter(evidence):
-            return None
-        return (
+    conversion = conversion_of(name, texts)
+    if conversion is None or len(texts) - len(conversion.strays) < 2:
+        return None
+    if conversion.what == "numbers" and text_numbers.have_leading_zeros(texts):
+        return None
+    return conversion
+
+
+def _all_texts(column: Evidence) -> list[str]:
+    first, *others = column.texts_by_table
+    return list(set(first).union(*others)) if others else first
+
+
+def suspicions(name: str, kind: Kind, column: Evidence, is_alone: bool) -> Iterator[str]:
+    """The warnings for a column. A counter that is the only column is taken as meant."""
+    if dtypes.family_of(column.dtype) == dtypes.TEXT:
+        yield from _about_text(name, kind, column)
+    elif not (isinstance(kind, kinds.Numeric) and column.present):
+        return
+    elif _are_labels(name, column):
+        yield (
+            f"column {name!r} looks like the labels of a clustering, and is compared as a "
+            f"quantity; {_leave_out(name)}, {_keep(name, 'pg.Categorical')}"
+        )
+    elif not is_alone and _is_counter(name, column):
+        yield (
             f"column {name!r} looks like a row counter, and is compared as a quantity; "
-            f"{leave_out}, or keep it with kinds={{{name!r}: pg.Numeric}}"
+            f"pass id={name!r} or {_leave_out(name)}, {_keep(name, 'pg.Numeric')}"
+        )
+    elif 0 < (share := column.middle_share() or 0) < SQUEEZED:
+        yield (
+            f"a few extreme values squeeze the middle 98% of column {name!r} into {share:.2%} of "
+            "its range, so it hardly counts; correct them, or take the range from the middle with "
+            f"kinds={{{name!r}: pg.Numeric(quantiles=(0.01, 0.99))}}, {_keep(name, 'pg.Numeric')}"
         )
 
-    texts = [text.strip() for text in evidence.sample.to_list() if text is not None]
-    distinct = [text for text in set(texts) if text.casefold() not in _BLANKS]
-    keep = f"or keep it with kinds={{{name!r}: pg.Categorical}}"
-    if len(distinct) >= 3 and _mostly(_DATE, distinct):
-        return (
-            f"column {name!r} holds dates as text, so they only match or differ; "
-            f"parse it with .str.to_date() or .str.to_datetime(), {keep}"
+
+def _about_text(name: str, kind: Kind, column: Evidence) -> Iterator[str]:
+    texts = _all_texts(column)
+    values = set(map(cleaned, texts))
+    if not NULL_WORDS.isdisjoint(values):
+        words = sorted(text for text in texts if cleaned(text) in NULL_WORDS)
+        yield (
+            f"column {name!r} has {quoted(words)} as a category, so two such rows match; if that "
+            f"means missing, read the file with null_values={words!r} or use "
+            f".with_columns(pl.col({name!r}).cast(pl.String).replace({words!r}, None)), "
+            + _keep(name, "pg.Categorical")
         )
-    is_unique = len(distinct) >= _MOST * len(texts) and evidence.distinct_share() >= _MOST
-    # A handful of whole numbers are more likely codes than quantities.
-    is_varied = len(distinct) > 12 or (len(distinct) > 3 and any("." in text for text in distinct))
-    is_code = _ID_NAME.search(name) or _CODE_NAME.search(name)
-    if is_varied and _mostly(_NUMBER, distinct) and not is_code:
-        return (
-            f"column {name!r} holds numbers as text, so they only match or differ; "
-            f"remove any separators and cast it to a number, {keep}"
-        )
-    if is_unique:
-        return (
+    if kind == kinds.Categorical(exact=False) and len(values) < len(texts):
+        groups = [group for table in column.texts_by_table for group in united_spellings(table)]
+        if groups:
+            shown = "; ".join(" and ".join(map(repr, group[:3])) for group in groups[:3])
+            yield (
+                f"column {name!r} spells a value in several ways, which are read as one ({shown}); "
+                f"confirm that with kinds={{{name!r}: pg.Categorical}}, or keep them apart with "
+                f"kinds={{{name!r}: pg.Categorical(exact=True)}}"
+            )
+    is_unique = len(column.texts_by_table[0]) >= _MOST * column.present
+    if column.dtype == pl.String and column.present >= _FEWEST_ROWS and is_unique:
+        yield (
             f"column {name!r} differs in nearly every row, so it adds the same to every distance; "
-            f"{leave_out}, compare its spelling with kinds={{{name!r}: pg.Text}}, {keep}"
+            f"pass id={name!r} or {_leave_out(name)}, compare its spelling with "
+            f"kinds={{{name!r}: pg.Text}}, {_keep(name, 'pg.Categorical')}"
         )
-    return None
 
 
-def _is_counter(evidence: Evidence) -> bool:
-    name, sample = evidence.values.name, evidence.sample
-    low: Any = evidence.values.min()
-    high: Any = evidence.values.max()
-    is_dense = _MOST * (high - low) < evidence.present <= high - low + 1
+def _are_labels(name: str, column: Evidence) -> bool:
+    """Ours count from 0, largest cluster first. A CSV file or pandas changes their dtype."""
+    is_named = column.dtype.is_numeric() and _LABEL_NAME.search(name)
+    if not (is_named or (column.dtype == pl.UInt32 and column.present >= _FEWEST_ROWS)):
+        return False
+    low, high = column.extremes()
+    if is_named:
+        return bool(0 <= low < high < column.present and low % 1 == high % 1 == 0)
+    if not 0 == low < high < column.present / 2:
+        return False
+    sizes = column.sizes()
+    return len(sizes) == high + 1 and sizes == sorted(sizes, reverse=True)
+
+
+def _is_counter(name: str, column: Evidence) -> bool:
+    if not column.dtype.is_integer() or column.present < _FEWEST_ROWS:
+        return False
+    low, high = column.extremes()
+    is_dense = _MOST * (high - low) < column.present <= high - low + 1
     if not (_ID_NAME.search(name) or (is_dense and not _AXIS_NAME.search(name))):
         return False
+    sample = column.sample()
     return (
         sample.n_unique() >= len(sample) - sample.null_count()
-        and evidence.distinct_share() >= _MOST
+        and column.distinct_count() >= _MOST * column.present
     )
 
 
-def _mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:
-    allowed = int((1 - _MOST) * len(texts))
-    for text in texts:
-        allowed -= not pattern.fullmatch(text)
-        if allowed < 0:
-            return False
-    return True
+def near_misses(name: str, known: Sequence[str], texts: Sequence[str]) -> str | None:
+    """The warning for text that an exact column lacks, but holds in another spelling."""
+    spellings = {cleaned(text): text for text in sorted(known)}
+    misses = sorted(text for text in set(texts).difference(known) if cleaned(text) in spellings)
+    if not misses:
+        return None
+    return (
+        f"column {name!r} was fitted as an Enum and so is matched exactly, which keeps "
+        f"{misses[0]!r} from matching {spellings[cleaned(misses[0])]!r}; to ignore case and "
+        f"spaces, fit with kinds={{{name!r}: pg.Categorical}}"
+    )
+
+
+def _leave_out(name: str) -> str:
+    is_pattern = name.startswith("^") and name.endswith("$")
+    return f"leave it out with on=pl.exclude({f'^{re.escape(name)}$' if is_pattern else name!r})"
+
+
+def _keep(name: str, kind: str) -> str:
+    return f"or keep it with kinds={{{name!r}: {kind}}}"

@@ -6,6 +6,7 @@ import numpy as np
 
 from polars_gower.hierarchy.rules import MAX, centrality
 from polars_gower.metric.comparison import Comparison, Ranges
+from polars_gower.metric.completeness import reaches_median_completeness
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.kernel import inclusive
 from polars_gower.metric.lanes import LANES, as_floats, largest, load, store, total
@@ -23,7 +24,12 @@ class Centres(NamedTuple):
 
 
 def centres_of(
-    table: Table, clusters: Ints, rule: int, order: Ints | None, runner: Runner
+    table: Table,
+    clusters: Ints,
+    rule: int,
+    prefer_complete: bool,
+    order: Ints | None,
+    runner: Runner,
 ) -> Centres:
     """Clusters are runs of rows. Ties go to the lesser values, then to the first in `order`."""
     distinct = distinct_rows(table, clusters, order)
@@ -37,6 +43,9 @@ def centres_of(
         sums[span] += more
         np.maximum(reach[span], farther, out=reach[span])
     scores = reach if rule == MAX else sums
+    if prefer_complete and table.nullable.any():
+        is_eligible = reaches_median_completeness(table, clusters)
+        scores = np.where(is_eligible[distinct.order[distinct.runs[:-1]]], scores, np.inf)
 
     starts, owners = distinct.groups[:-1], owners_of(distinct.groups)
     tied = np.flatnonzero(scores <= inclusive(np.minimum.reduceat(scores, starts))[owners])

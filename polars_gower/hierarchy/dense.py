@@ -8,7 +8,7 @@ import numpy as np
 from polars_gower.hierarchy import rules
 from polars_gower.hierarchy.chain import Chain, follow_chain
 from polars_gower.hierarchy.clustroid import Clustroids, merge_clustroids
-from polars_gower.hierarchy.divisive import Splits, split_clusters
+from polars_gower.hierarchy.divisive import merges_from_splits
 from polars_gower.hierarchy.matrix import Matrix
 from polars_gower.hierarchy.minimax import Radii, merge_minimax
 from polars_gower.hierarchy.queue import Queue, merge_closest
@@ -27,14 +27,17 @@ def _algorithm(matrix: Matrix, method: int, runner: Runner) -> tuple[Callable[..
         return merge_clustroids, Clustroids.of(matrix, runner)
     if method == rules.MINIMAX:
         return merge_minimax, Radii.of(matrix, runner)
-    if method == rules.DIVISIVE:
-        return split_clusters, Splits.of(len(matrix.sizes))
     return follow_chain, Chain.of(len(matrix.sizes))
 
 
 def merges_from_matrix(matrix: Matrix, linkage: Linkage, runner: Runner) -> Array:
-    """Each group's merges, children before parents. The matrix is used up."""
+    """Each group's merges, children before parents. The matrix is used up.
+
+    Merges name slots, except that divisive's name rows, since it can part the copies in a slot.
+    """
     matrix.clear_diagonal()
+    if linkage.method == rules.DIVISIVE:
+        return merges_from_splits(matrix, runner)
     advance, state = _algorithm(matrix, linkage.method, runner)
     option = linkage.rule if linkage.method == rules.CLUSTROID else linkage.method
     widest = int(np.diff(matrix.groups).max())

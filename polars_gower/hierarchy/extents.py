@@ -9,20 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.hierarchy.centres import extended
+from polars_gower.hierarchy.copies import holds_only_copies
 from polars_gower.hierarchy.cutting import Leaves, with_descendants
 from polars_gower.metric.comparison import Comparison, Ranges
-from polars_gower.metric.coverage import lacks_coverage
-from polars_gower.metric.distinct import differs, distinct_rows
+from polars_gower.metric.completeness import WEIGHT_STEPS, completeness
+from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.kernel import TOLERANCE, inclusive
 from polars_gower.metric.lanes import LANES
 from polars_gower.metric.pairwise import all_distances, distances_of
 from polars_gower.metric.shortlists import precedes
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, Record, bounds_of, inverse_of
+from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, Record, inverse_of
 from polars_gower.runtime.jit import inline, kernel
 from polars_gower.runtime.tasks import Runner
 
 MOST_ROWS_UNPROBED = 1024
+_BYTES_A_ROW = 500  # As measured, probes included.
 
 _EXTENT = np.dtype([("score", "f8"), ("rank", "i8"), ("radius", "f8"), ("diameter", "f8")])
 
@@ -33,25 +35,35 @@ class _Subtrees(NamedTuple):
     starts: Ints
     stops: Ints
     copies: Floats
+    rows_before: Ints  # The copies of all earlier leaves.
     ranks: Ints  # By value, to break ties between clustroids.
+    completeness: Ints
 
 
 def merges_within(
-    table: Table, leaves: Leaves, bound: float, rule: int | None, runner: Runner
+    table: Table,
+    leaves: Leaves,
+    bound: float,
+    rule: int | None,
+    prefer_complete: bool,
+    runner: Runner,
 ) -> Flags:
     """Bounds the radius about the clustroid by a rule, or without one the diameter."""
+    work = f"cutting {len(table):,} rows by their extents"
+    runner.require(_BYTES_A_ROW * len(table) + 4 * table.nbytes, work, "cut by k= or height=")
     forest, table, limit = leaves.forest, table.take(leaves.order), float(inclusive(bound))
     first = leaves.starts[forest.rows :]
     last = first + forest.sizes[forest.rows :]
-    changes = bounds_of(differs(table.columns()) | lacks_coverage(table)[1:])
-    is_uniform = changes[first] == changes[last - 1]
+    is_uniform = holds_only_copies(table, leaves)[forest.rows :]
     runs = leaves.clusters(is_uniform)
     table, mixed = table.take(runs[:-1]), np.flatnonzero(~is_uniform)
 
     first, seams, last = (np.searchsorted(runs, ends) for ends in (first, leaves.seams, last))
     ranks = inverse_of(distinct_rows(table, np.array([0, len(table)])).order)
     starts, stops = np.full((2, len(runs)), -1)
-    subtrees = _Subtrees(starts, stops, np.diff(runs).astype(np.float64), ranks)
+    is_choosy = prefer_complete and rule is not None
+    complete = completeness(table) if is_choosy else np.full(len(table), WEIGHT_STEPS)
+    subtrees = _Subtrees(starts, stops, np.diff(runs).astype(np.float64), runs, ranks, complete)
     starts[seams[mixed]], stops[seams[mixed]] = first[mixed], last[mixed]
 
     groups = np.searchsorted(runs, forest.groups)
@@ -115,6 +127,7 @@ def _climb(
     for at in range(len(ranges.start)):
         start, stop, rank = first_row + at, first_row + at + 1, subtrees.ranks[first_row + at]
         origin, score, reach = offset - ranges.start[at], 0.0, 0.0
+        own, no_more_complete = subtrees.completeness[start], subtrees.copies[start]
         while start > ranges.start[at] or stop < ranges.stop[at]:
             if subtrees.stops[start] == stop:
                 seam, low, high = start, subtrees.starts[start], start
@@ -122,8 +135,17 @@ def _climb(
                 seam, low, high = stop, stop, subtrees.stops[stop]
             met = distances[origin + low : origin + high]
             score, reach = extended(rule, score, reach, met, subtrees.copies[low:high])
-            _note(out[seam - ranges.start[0]], score, rank, reach, reach)
             start, stop = subtrees.starts[seam], subtrees.stops[seam]
+
+            # The row may be the clustroid if it is at least as complete as the median row.
+            is_eligible = own == WEIGHT_STEPS
+            if not is_eligible:
+                for other in range(low, high):
+                    is_counted = subtrees.completeness[other] <= own
+                    no_more_complete += subtrees.copies[other] * is_counted
+                size = subtrees.rows_before[stop] - subtrees.rows_before[start]
+                is_eligible = 2 * no_more_complete > size
+            _note(out[seam - ranges.start[0]], score if is_eligible else np.inf, rank, reach, reach)
         offset += ranges.stop[at] - ranges.start[at]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from polars_gower.hierarchy import matrix_free, rules
 from polars_gower.hierarchy.dense import merges_from_matrix
-from polars_gower.hierarchy.forest import Forest, forest_from_merges, merge_bounds, root_of
+from polars_gower.hierarchy.forest import Forest, forest_from_merges, root_of
 from polars_gower.hierarchy.matrix import Matrix, weigh_copies_for_ward
 from polars_gower.hierarchy.rules import MERGE, Linkage
 from polars_gower.hierarchy.spanning import merges_from_spanning_tree
@@ -39,9 +39,7 @@ def cluster_table(
 ) -> Forest:
     """Every pair in a group must have a distance. Identical rows merge in `order`."""
     distinct = distinct_rows(table.measured_by(squared=linkage.square), groups, order)
-    merges = _merge_distinct(distinct, linkage, runner)
-    merges = _finished(merges, distinct.groups, linkage)
-    merges["a"], merges["b"] = distinct.runs[merges["a"]], distinct.runs[merges["b"]]
+    merges = _finished(_merge_distinct(distinct, linkage, runner), groups, linkage)
     if len(distinct.table) < len(table):
         merges = _after_copies(merges, distinct.runs, groups)
     return forest_from_merges(merges, distinct.order, groups)
@@ -58,6 +56,7 @@ def cluster_square(square: Floats, linkage: Linkage, runner: Runner) -> Forest:
 
 
 def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Array:
+    """The merges of each group in turn. They name rows by their place in `distinct.order`."""
     groups, copies, sizes = distinct.groups, distinct.counts, np.diff(distinct.groups)
     _require_memory(distinct.table, int(sizes.max(initial=0)), linkage, runner)
     is_large = sizes > _most_on_a_matrix(distinct.table)
@@ -72,17 +71,21 @@ def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Arr
     small = [part for part in parts if not is_large[part.start] and len(parts) > 1]
     results = runner.map(_merge_batch, (linkage,), list(map(batch_of, small)), stage="groups")
     done = {part.start: result for result, part in zip(results, small, strict=True)}
-    merges, bounds = np.empty(len(copies) - len(sizes), MERGE), merge_bounds(groups)
+    merges = []
     for part in parts:
         made = (
             done[part.start]
             if part.start in done
             else _merge_batch(linkage, batch_of(part), runner)
         )
-        made["a"] += groups[part.start]
-        made["b"] += groups[part.start]
-        merges[bounds[part.start] : bounds[part.stop]] = made
-    return merges
+        first = groups[part.start]
+        for side in ("a", "b"):
+            if linkage.method == rules.DIVISIVE:
+                made[side] += distinct.runs[first]
+            else:
+                made[side] = distinct.runs[first + made[side]]
+        merges.append(made)
+    return np.concatenate(merges)
 
 
 def _most_on_a_matrix(table: Table) -> int:
@@ -131,7 +134,7 @@ def _finished(merges: Array, groups: Ints, linkage: Linkage) -> Array:
     """Put merges in order of height, unless the method's heights may really fall."""
     if linkage.is_monotone:
         _raise_to_children(merges, np.arange(groups[-1]), np.zeros(groups[-1]))
-        merges = np.take(merges, np.lexsort([merges["height"], owners_of(merge_bounds(groups))]))
+        merges = np.take(merges, np.lexsort([merges["height"], owners_of(groups)[merges["a"]]]))
     if linkage.square:
         merges["height"] = np.sqrt(merges["height"])
     return merges
@@ -149,6 +152,9 @@ def _raise_to_children(merges: Array, parents: Ints, heights: Floats) -> None:
 def _after_copies(merges: Array, runs: Ints, groups: Ints) -> Array:
     """Lead each group's merges with those of its identical rows."""
     firsts = runs[owners_of(runs)]
+    for side in ("a", "b"):  # A copy that a merge names was parted from the earlier ones.
+        firsts[merges[side]] = merges[side]
+    firsts = np.maximum.accumulate(firsts)
     later = np.flatnonzero(firsts != np.arange(len(firsts)))
     copies = np.zeros(len(later), MERGE)
     copies["a"], copies["b"] = firsts[later], later

@@ -64,7 +64,7 @@ def refresh(lists: Lists, clusters: Clusters, table: Table, runner: Runner) -> N
     """Fill the lists anew from a pass over all pairs of clusters."""
     live = clusters.live()
     length = min(lists.values.shape[1], len(live) - 1)
-    best = Shortlists.of(np.full(len(live), np.inf), length, len(lists.floors), 0.0)
+    best = Shortlists.of(np.full(len(live), np.inf), length, np.int32(len(lists.floors)), 0.0)
     for batch, slab in clusters.distances(table, runner):
         _offer_slab(best, slab, batch.start, live, lists)
     lists.values[live, :length], lists.keys[live, :length] = best.finished(ordered=False)

@@ -19,6 +19,8 @@ from polars_gower.runtime.tasks import Runner
 
 _MOST_CELLS_TO_SWEEP = 256
 _ROWS_A_TASK = 8 * LANES
+_MOST_SUMS_A_TASK = 1 << 24
+_TABLE_COPIES = 16  # What sorting the columns for a sweep takes, measured on narrow tables.
 
 
 class _Cells(NamedTuple):
@@ -48,7 +50,17 @@ def silhouettes(table: Table, groups: Ints, cuts: list[Ints], runner: Runner) ->
         Members(cells.of_rows, distinct.counts),
         Members(np.arange(count), np.ones(count)),
     )
-    chunk, sweep = max(1024, -(-count // 4)), len(cells.sizes) <= _MOST_CELLS_TO_SWEEP
+    # Each task of a sweep sorts the whole table, so there are few unless their sums grow large.
+    sweep = len(cells.sizes) <= _MOST_CELLS_TO_SWEEP
+    chunk = max(1024, min(-(-count // 4), _MOST_SUMS_A_TASK // len(cells.sizes)))
+    sums_a_task = len(cells.sizes) * min(count, chunk if sweep else _ROWS_A_TASK)
+    runner.require(
+        16 * sums_a_task * runner.width
+        + 24 * len(cuts) * bounds[-1]
+        + _TABLE_COPIES * table.nbytes,
+        f"the silhouettes of {bounds[-1]:,} rows in {len(cells.sizes):,} clusters",
+        "ask for fewer clusters, or score fewer rows",
+    )
     prepared = sums.prepare(table, sources, rows, runner, sweep=sweep, chunk=chunk)
     tasks = split_evenly(count, _ROWS_A_TASK if prepared.sweeps is None else chunk)
     found = runner.map(_silhouettes, (prepared, cells), tasks, stage="silhouettes")

@@ -14,6 +14,7 @@ from polars_gower.runtime.arrays import Floats, Ints, owners_of, split_by_cost, 
 from polars_gower.runtime.tasks import checkpoint
 
 RESIDENT_TERMS = 2048 * 2048  # The largest table of looked-up terms that is computed whole.
+_RESIDENT_TABLES = 8  # All columns together may hold this many tables of that size.
 _TILE_QUERIES, _TILE_TARGETS = 2048, 512
 _COLUMN_PAIRS_A_CALL = 1 << 29  # About a tenth of a second.
 _COLUMN_PAIRS_A_TASK = 1 << 25
@@ -91,6 +92,31 @@ def _looked_up(left: Table, right: Table) -> Formula:
     return formula_for(left, right, lookups)
 
 
+def _lookup_sizes(left: Table, right: Table) -> list[int]:
+    return [len(ours) * len(right.vocabularies[at]) for at, ours in left.vocabularies.items()]
+
+
+def _are_resident(sizes: list[int]) -> bool:
+    each_fits = max(sizes, default=0) <= RESIDENT_TERMS
+    return each_fits and sum(sizes) <= _RESIDENT_TABLES * RESIDENT_TERMS
+
+
+def lookup_bytes(left: Table, right: Table, threads: int) -> int:
+    """The most that looked-up terms take at once: as they are computed, and again joined."""
+    sizes = _lookup_sizes(left, right)
+    copies = 1 if len(sizes) == 1 else 2
+    if _are_resident(sizes):
+        return 8 * copies * sum(sizes)
+    # A thread still holds its last tile while it computes the next.
+    tiled = sum(min(size, _tile_queries(left) * _TILE_TARGETS) for size in sizes)
+    return 8 * (copies + 1) * threads * tiled
+
+
+def _tile_queries(table: Table) -> int:
+    """With more columns to look up, fewer queries keep a tile's terms as small."""
+    return max(_TILE_QUERIES // 8, _TILE_QUERIES // len(table.vocabularies))
+
+
 class Comparison(NamedTuple):
     """Queries from the left table against targets in the right one."""
 
@@ -102,10 +128,7 @@ class Comparison(NamedTuple):
     @staticmethod
     def of(left: Table, right: Table | None = None) -> "Comparison":
         right = left if right is None else right
-        resident = all(
-            len(vocabulary) * len(right.vocabularies[place]) <= RESIDENT_TERMS
-            for place, vocabulary in left.vocabularies.items()
-        )
+        resident = _are_resident(_lookup_sizes(left, right))
         formula = _looked_up(left, right) if resident else formula_for(left, right)
         return Comparison(left, right, resident, formula)
 
@@ -135,12 +158,13 @@ class Comparison(NamedTuple):
             return
 
         lowest = ranges.start.min(initial=len(self.right)) // LANES * LANES
-        width = _TILE_TARGETS * max(1, _TILE_QUERIES // 4 // max(1, len(queries)))
+        most_queries = _tile_queries(queries)
+        width = _TILE_TARGETS * max(1, most_queries // 4 // max(1, len(queries)))
         for first in range(lowest, ranges.stop.max(initial=0), width):
             last = first + width
             clipped = Ranges(np.maximum(ranges.start, first), np.minimum(ranges.stop, last))
             meeting = np.flatnonzero(clipped.sizes > 0)
-            for call in split_evenly(len(meeting), _TILE_QUERIES):
+            for call in split_evenly(len(meeting), most_queries):
                 checkpoint()
                 positions = meeting[call]
                 left = queries.take(positions).compacted()

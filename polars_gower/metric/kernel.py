@@ -68,19 +68,69 @@ class Formula(NamedTuple):
 @inline
 def score(formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int) -> Lanes:
     """The distances from a row to a block's rows; NaN where there is none."""
-    return _distances(formula, rows, row, blocks, None, block)
+    return _distances(formula, rows, row, blocks, None, block, formula.least_coverage)
 
 
 @inline
-def bound(formula: Formula, rows: Rows, row: int, low: Blocks, high: Blocks, block: int) -> Lanes:
+def score_candidates(
+    formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least_coverage: float
+) -> Lanes:
+    """As `score`, and NaN for the rows that share less than this weight with the row."""
+    return _distances(formula, rows, row, blocks, None, block, least_coverage)
+
+
+@inline
+def bound(
+    formula: Formula,
+    rows: Rows,
+    row: int,
+    low: Blocks,
+    high: Blocks,
+    block: int,
+    least_coverage: float,
+) -> Lanes:
     """Lower bounds for a block of boxes: the distance to the closest point of each."""
     fill = formula.fill * formula.fill if formula.squared else formula.fill
-    return lesser(fill, _distances(formula, rows, row, low, high, block))
+    return lesser(fill, _distances(formula, rows, row, low, high, block, least_coverage))
+
+
+@inline
+def shared_weight(formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int) -> Lanes:
+    """The weight of the columns that a row and each of a block's rows both have values for."""
+    weight = as_floats(0.0)
+    for part in formula.parts:
+        weight = weight + _weight(formula, part, rows, row, blocks, block, np.bool_(False))
+    return weight
+
+
+@inline
+def null_difference(
+    formula: Formula, rows: Rows, row: int, low: Blocks, high: Blocks, block: int
+) -> Lanes:
+    """The weight of the columns that just one of two rows lacks; for a box, the least of it."""
+    weight = as_floats(0.0)
+    if rows.complete[row] and high.complete[block]:
+        return weight
+    for run in formula.runs:
+        differing = as_counts(0)
+        for column in range(run["start"], run["stop"]):
+            if rows.marks[row, column] == MISSING:
+                differing = differing + (load(low.marks, (block, column)) != MISSING)
+            elif formula.nullable[column]:
+                differing = differing + (load(high.marks, (block, column)) == MISSING)
+        weight = weight + as_floats(differing) * run["weight"]
+    return weight
 
 
 @inline
 def _distances(
-    formula: Formula, rows: Rows, row: int, low: Blocks, high: Blocks | None, block: int
+    formula: Formula,
+    rows: Rows,
+    row: int,
+    low: Blocks,
+    high: Blocks | None,
+    block: int,
+    least_coverage: float,
 ) -> Lanes:
     top = low if high is None else high
     complete = rows.complete[row] and top.complete[block]
@@ -92,7 +142,7 @@ def _distances(
         part = formula.parts[0]
         weight = _weight(formula, part, rows, row, top, block, np.bool_(False))
         terms = _terms(formula, part, rows, row, low, high, block, _NULLS)
-        distance = _average(formula, terms, where(weight >= formula.least_coverage, weight, np.nan))
+        distance = _average(formula, terms, where(weight >= least_coverage, weight, np.nan))
     else:
         distance = coverage = as_floats(0.0)
         for part in formula.parts:
@@ -104,7 +154,7 @@ def _distances(
                 weight = _weight(formula, part, rows, row, top, block, np.bool_(True))
             terms = _terms(formula, part, rows, row, low, high, block, _EVERYTHING)
             distance = distance + _average(formula, terms, where(weight > 0.0, weight, 1.0))
-        distance = where(coverage >= formula.least_coverage, distance, np.nan)
+        distance = where(coverage >= least_coverage, distance, np.nan)
     distance = lesser(formula.ceiling, distance)  # Rounding can pass it by one bit.
     if formula.fill >= 0:
         distance = where(distance >= 0.0, distance, formula.fill)

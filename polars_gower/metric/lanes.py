@@ -135,8 +135,8 @@ def magnitude(_: Any, a: Any) -> Any:
 
 @_operation
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`."""
-    return _FLOATS(a, b, c), _lanewise(_math("fmuladd"))
+    """`a * b + c`, rounded once on every processor. LLVM's `fmuladd` would leave that open."""
+    return _FLOATS(a, b, c), _lanewise(_math("fma"))
 
 
 @_operation

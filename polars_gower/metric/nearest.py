@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.completeness import null_differences
 from polars_gower.metric.kernel import inclusive
 from polars_gower.metric.search import Index, Queries
 from polars_gower.runtime.arrays import Floats, Ints, count_from, run_bounds
@@ -40,15 +41,19 @@ def ranked_neighbours(
     done = 0
     tied = np.flatnonzero(keeps_ties & (distances[:, -1] <= inclusive(distances[:, k - 1])))
     if len(tied):
-        last, last_key = distances[:, k - 1], keys[:, k - 1]
+        last, targets = distances[:, k - 1], len(index.targets)
         query_of = np.empty(len(comparison.left), np.int64)
         query_of[queries.rows] = np.arange(len(queries.rows))
+        listed = np.sort((tied[:, None] * targets + keys[tied, :k]).ravel())
         for pairs in index.within(comparison, queries._replace(limits=last).take(tied), runner):
             asked = query_of[pairs.rows]
-            is_extra = (pairs.others > last_key[asked]) & (
-                inclusive(pairs.distances) >= last[asked]
-            )
-            asked, pairs = asked[is_extra], pairs.take(is_extra)
+            found = asked * targets + pairs.others
+            is_listed = listed[np.searchsorted(listed[:-1], found)] == found
+            extras = np.flatnonzero(~is_listed)
+            if queries.least_coverage is not None:
+                sides = (comparison.left, pairs.rows[extras], index.targets, pairs.others[extras])
+                extras = extras[np.lexsort([null_differences(*sides), asked[extras]])]
+            asked, pairs = asked[extras], pairs.take(extras)
             if len(asked):
                 counts = np.diff(run_bounds(asked))
                 extra = Ranked(asked, *pairs[1:], count_from(np.full(len(counts), k + 1), counts))

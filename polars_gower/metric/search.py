@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison, Ranges
+from polars_gower.metric.completeness import WEIGHT_STEPS
 from polars_gower.metric.kernel import TOLERANCE, inclusive
 from polars_gower.metric.lanes import LANES
 from polars_gower.metric.layout import aligned_zeros
@@ -15,7 +16,7 @@ from polars_gower.metric.partition import Partition, partition
 from polars_gower.metric.shortlists import Shortlists
 from polars_gower.metric.symmetric import nearest_both_ways
 from polars_gower.metric.table import Table
-from polars_gower.metric.traversal import HIT, Found, scan_tile, search_tree
+from polars_gower.metric.traversal import HIT, POSITION_BITS, Found, scan_tile, search_tree
 from polars_gower.metric.tree import LazyTree, entry_labels
 from polars_gower.runtime.arrays import Codes, Floats, Ints, bounds_of, inverse_of, split_evenly
 from polars_gower.runtime.tasks import Runner
@@ -40,6 +41,9 @@ class Queries(NamedTuple):
     limits: Floats
     labels: Ints  # A query skips the targets that carry its label, by default their position.
     origins: Ints  # Ties go to the first target from here onward.
+    # The weight that a target must share with each query. With it, ties go first to the target
+    # whose nulls differ least from the query's.
+    least_coverage: Floats | None = None
 
     @staticmethod
     def of(ranges: Ranges, limit: float = np.inf, labels: Ints | None = None) -> "Queries":
@@ -56,7 +60,8 @@ class Queries(NamedTuple):
 
     def take(self, part: Ints | slice) -> "Queries":
         rest = (self.limits[part], self.labels[part], self.origins[part])
-        return Queries(self.rows[part], self.ranges.take(part), *rest)
+        coverage = None if self.least_coverage is None else self.least_coverage[part]
+        return Queries(self.rows[part], self.ranges.take(part), *rest, coverage)
 
 
 class Neighbours(NamedTuple):
@@ -165,7 +170,7 @@ class Index:
                 route = route._replace(labels=entry_labels(route.tree.over(self.targets), labels))
             probes = queries.take(np.unique(np.linspace(0, count - 1, _PROBES).astype(np.int64)))
             probed = int(probes.ranges.sizes.sum())
-            found = _prepare(probes, k or 1, len(self.targets), False, 0 if k else probed + 1)
+            found = _prepare(probes, k or 1, self.targets, False, 0 if k else probed + 1)
             cost, plain_cost = (
                 _VISIT_COST * _visit(comparison, route, probes, found),
                 probed / LANES,
@@ -184,15 +189,23 @@ class Index:
         return route, max(fewest, 2 * comparison.rows_a_task(pairs // max(count, 1)))
 
 
-def _prepare(queries: Queries, k: int, targets: int, ordered: bool, room: int = 0) -> Found:
+def _prepare(queries: Queries, k: int, targets: Table, ordered: bool, room: int = 0) -> Found:
+    coverage, null_scale = np.full(len(queries.rows), targets.metric.formula.least_coverage), 0.0
+    if queries.least_coverage is not None:
+        coverage = np.maximum(coverage, queries.least_coverage)
+        null_scale = WEIGHT_STEPS / sum(targets.metric.weights)
+    no_key = np.int64(np.iinfo(np.int64).max)
     return Found(
-        best=Shortlists.of(queries.limits, k, targets, TOLERANCE if ordered else 0.0),
+        best=Shortlists.of(queries.limits, k, no_key, TOLERANCE if ordered else 0.0),
         origins=queries.origins,
+        least_coverage=coverage,
+        null_scale=null_scale,
         labels=queries.labels,
-        targets=targets,
+        targets=len(targets),
         hits=np.empty(room, HIT),
         hit_count=np.zeros(1, np.int64),
         spare=aligned_zeros((LANES, LANES)),
+        null_differences=aligned_zeros((LANES, LANES)),
     )
 
 
@@ -217,18 +230,20 @@ def _visit(comparison: Comparison, route: _Route, queries: Queries, found: Found
 
 def _nearest(comparison: Comparison, route: _Route, task: tuple[Queries, int, bool]) -> Neighbours:
     queries, k, ordered = task
-    found = _prepare(queries, k, len(comparison.right), ordered)
+    found = _prepare(queries, k, comparison.right, ordered)
     _visit(comparison, route, queries, found)
-    return Neighbours(*found.best.finished(ordered))
+    distances, keys = found.best.finished(ordered)
+    positions = np.minimum(keys & (1 << POSITION_BITS) - 1, len(comparison.right))
+    return Neighbours(distances, positions.astype(np.int32))
 
 
 def _within(comparison: Comparison, route: _Route, queries: Queries) -> Pairs | None:
     """None if these queries have too many hits to hold at once."""
-    if route.tree is None and comparison.resident:
+    if route.tree is None and comparison.resident and queries.least_coverage is None:
         return _filtered(comparison, queries)
     targets = len(comparison.right)
     room = min(max(MOST_HITS_A_TASK, targets), int(queries.ranges.sizes.sum())) + 1
-    found = _prepare(queries, 1, targets, False, room)
+    found = _prepare(queries, 1, comparison.right, False, room)
     _visit(comparison, route, queries, found)
     if found.hit_count[0] > room:
         return None

@@ -10,26 +10,28 @@ import numpy as np
 
 from polars_gower.metric.kernel import slack
 from polars_gower.metric.lanes import LANES
-from polars_gower.runtime.arrays import Codes, Floats, Ints
+from polars_gower.runtime.arrays import Array, Floats, Ints
 from polars_gower.runtime.jit import inline, kernel, signed
 
 
 class Shortlists(NamedTuple):
     values: Floats
-    keys: Codes
+    keys: Array
     counts: Ints
     worst: Floats  # Of the k best at the last trimming; at first, the row's limit.
-    worst_keys: Codes
+    worst_keys: Array
     k: int
     tolerance: float
 
     @staticmethod
-    def of(limits: Floats, k: int, no_key: int, tolerance: float) -> "Shortlists":
+    def of(limits: Floats, k: int, no_key: np.integer, tolerance: float) -> "Shortlists":
+        """Keys have the type of `no_key`, and lie below it."""
         rows, room = len(limits), k + k // 2 + LANES
-        lists = (np.empty((rows, room)), np.empty((rows, room), np.int32), np.zeros(rows, np.int64))
-        return Shortlists(*lists, limits.copy(), np.full(rows, no_key, np.int32), k, tolerance)
+        values, keys = np.empty((rows, room)), np.empty((rows, room), no_key.dtype)
+        counts, worst_keys = np.zeros(rows, np.int64), np.full(rows, no_key)
+        return Shortlists(values, keys, counts, limits.copy(), worst_keys, k, tolerance)
 
-    def finished(self, ordered: bool) -> tuple[Floats, Codes]:
+    def finished(self, ordered: bool) -> tuple[Floats, Array]:
         """The k best of each row. A short row is padded with its limit and `no_key`."""
         _finish(self, ordered)
         return self.values[:, : self.k], self.keys[:, : self.k]
@@ -69,7 +71,7 @@ def _keep_best(lists: Shortlists, row: int) -> None:
 
 
 @inline
-def select(values: Floats, keys: Codes, rank: int, tolerance: float) -> None:
+def select(values: Floats, keys: Array, rank: int, tolerance: float) -> None:
     """Move the candidate of this rank to its place, with the better ones before it."""
     low, high = 0, len(values) - 1
     while low < high:

@@ -26,7 +26,8 @@ def nearest_both_ways(
     chunks = split_evenly(
         count, max(SMALLEST_CHUNK, count // (_CHUNKS * runner.width * LANES) * LANES)
     )
-    best = Shortlists.of(np.full(count + LANES, np.inf), k, count, 0.0)  # Padded to a whole block.
+    limits = np.full(count + LANES, np.inf)  # Padded to a whole block.
+    best = Shortlists.of(limits, k, np.int32(count), 0.0)
 
     def scan(task: tuple[slice, slice]) -> float:
         rows, targets = task

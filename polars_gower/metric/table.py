@@ -57,6 +57,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows.complete)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.rows)
+
     def take(self, rows: Ints | slice) -> "Table":
         return replace(self, rows=self.rows.take(rows))
 

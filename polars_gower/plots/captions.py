@@ -4,8 +4,9 @@ import re
 
 import polars as pl
 
-# SVG cannot hold most control characters.
-_ESCAPES = {code: repr(chr(code))[1:-1] for code in (*range(32), 0xFFFE, 0xFFFF)}
+# SVG cannot hold most control characters, and Vega's expressions no line or paragraph separator.
+_UNPRINTABLE = (*range(32), 0x2028, 0x2029, 0xFFFE, 0xFFFF)
+_ESCAPES = {code: repr(chr(code))[1:-1] for code in _UNPRINTABLE}
 # Altair writes the data unescaped into a <script> element, which these could end or extend.
 _MARKUP = re.compile("<(?=/script|!--)", re.IGNORECASE)
 

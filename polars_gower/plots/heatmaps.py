@@ -52,22 +52,28 @@ def heatmap(
     require_altair()
     call, linkage = Call(frame, options), linkage_of(options)
     saved, table = histories.checked(history, call), collected(call.narrowed(call.frame))
-    if not table.height:
-        raise GowerValueError("the table has no rows to draw; check the filters before this call")
     with call.runner() as runner:
-        rows = Grouped(call, table, call.by, runner)
+        rows = Grouped(call, table, runner, saved=saved)
+        if not (table := rows.frame).height:
+            raise GowerValueError(
+                "the table has no rows to draw; check the filters before this call"
+            )
         if (groups := len(rows.grouping.bounds) - 1) > 1:
             raise GowerValueError(
                 f"the table has {groups:,} groups by {', '.join(map(repr, call.by))}, and a "
                 "heatmap shows one tree; filter it to one group first, or leave by= out"
             )
-        order, count = Leaves.of(rows.forest(linkage, saved)).order, min(table.height, _MOST_RUNS)
+        order, count = Leaves.of(rows.forest(linkage)).order, min(table.height, _MOST_RUNS)
         runs = np.arange(count + 1) * table.height // count
         means = _mean_distances(rows.table.take(order), runs, runner)
 
     if count < table.height:
         return _draw_runs(means, runs)
-    names = pl.Series(order) if call.id is None else gathered(table.get_column(call.id), order)
+    names = (
+        pl.Series(rows.positions[order])
+        if call.id is None
+        else gathered(table.get_column(call.id), order)
+    )
     return _draw_rows(means, captions_of(names))
 
 

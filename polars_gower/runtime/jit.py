@@ -9,6 +9,15 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
+
+from polars_gower.errors import GowerError
+
+if numba.config.DISABLE_JIT:
+    raise GowerError(
+        "NUMBA_DISABLE_JIT is set, and the kernels of polars_gower exist only as compiled code; "
+        "unset it, or set it to 0"
+    )
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +28,22 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 signed = cast(Callable[[Any], int], np.int64)
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A damaged file or a full disk costs a compilation, and not the call."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(Exception):  # Saving reads the index too.
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # Numba watches only a kernel's own file, so the cache name carries what it may inline.
@@ -26,7 +51,7 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{_digest('metric')}{_digest(layer)}"
     compiled = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        compiled.enable_caching()
+        compiled._cache = _ForgivingCache(function)
     return cast(Function, compiled)
 
 

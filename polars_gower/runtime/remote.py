@@ -8,15 +8,18 @@ import os
 import pickle
 import sys
 import threading
+import time
 import uuid
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
-from polars_gower.errors import GowerTypeError
+from polars_gower.errors import GowerError, GowerTypeError
 
 _MOST_PARCELS = 24
+_MOST_DELIVERIES = 4  # For one task. A restart or a new worker explains one or two.
+_SECONDS_BETWEEN_COUNTS = 0.5  # Counting a Dask cluster's workers is a round trip.
 
 _held: OrderedDict[str, Any] = OrderedDict()  # In a worker.
 _held_lock = threading.Lock()
@@ -36,9 +39,17 @@ class Remote:
 
     def __init__(self, executor: Any) -> None:
         self.executor = executor
-        self.width = self._count_workers()
+        self._width, self._counted_at = self._count_workers(), time.monotonic()
+        self._last_failure: BaseException | None = None
         self._parcels: OrderedDict[int, tuple[str, Any]] = OrderedDict()
         self._copies_sent: dict[str, int] = {}
+
+    @property
+    def width(self) -> int:
+        """How many tasks can run at once. An adaptive cluster changes that as it goes."""
+        if time.monotonic() > self._counted_at + _SECONDS_BETWEEN_COUNTS:
+            self._width, self._counted_at = self._count_workers(), time.monotonic()
+        return self._width
 
     def call_of(self, function: Callable[..., Any], shared: Sequence[Any]) -> _Call:
         # A comparison travels by field, so that a stream of left tables reuses its right one.
@@ -61,7 +72,11 @@ class Remote:
             results, lacking = started.result()
             if lacking:  # Another worker may take the task, or this one have been served since.
                 results, lacking = self._submit(call, packed, lacking=[]).result()
+            deliveries = 0
             while lacking:
+                if deliveries == _MOST_DELIVERIES:
+                    raise self._undeliverable() from self._last_failure
+                deliveries += 1
                 results, lacking = self._submit(call, packed, lacking).result()
             return list(_loads(results))
 
@@ -69,6 +84,15 @@ class Remote:
 
     def close(self) -> None:
         _forget(list(self._copies_sent))  # The executor's workers may be threads of this process.
+
+    def _undeliverable(self) -> GowerError:
+        failure = self._last_failure
+        cause = "they were restarted" if failure is None else f"the last failed with {failure!r}"
+        return GowerError(
+            f"the workers could not take the encoded table in {_MOST_DELIVERIES} tries: {cause}; "
+            "each needs room for the whole table and the same version of polars_gower, so give "
+            "them more memory, or leave executor= out"
+        )
 
     def _count_workers(self) -> int:
         return getattr(self.executor, "_max_workers", None) or os.cpu_count() or 1
@@ -112,8 +136,12 @@ class _DaskRemote(Remote):
         return self.executor.submit(_run, call, items, {}, pure=False)
 
     def _deliver(self, tokens: list[str], workers: list[str] | None) -> None:
-        if tokens:
-            self.executor.run(_keep, self._pack(tokens), workers=workers, on_error="ignore")
+        if not tokens:
+            return
+        replies = self.executor.run(_keep, self._pack(tokens), workers=workers, on_error="return")
+        for reply in replies.values():
+            if isinstance(reply, BaseException):
+                self._last_failure = reply
 
 
 def remote_for(executor: Any) -> Remote:

@@ -4,8 +4,8 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from polars_gower.runtime import memory
@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 
 _TASKS_AHEAD = 4  # For each worker.
 _MOST_ITEMS_A_REMOTE_TASK = 16
+_HEARTBEAT_SECONDS = 0.25
 
 _worker = threading.local()
 
@@ -26,6 +27,35 @@ def checkpoint() -> None:
     abandoned = getattr(_worker, "abandoned", None)
     if abandoned is not None and abandoned.is_set():
         raise CancelledError
+
+
+@contextmanager
+def _abandonable_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """On leaving, tasks that still run end at their next `checkpoint`."""
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(
+        threads, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
+    )
+    try:
+        yield pool
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def with_heartbeats(results: Iterator[Result]) -> Generator[Result | None]:
+    """The results, with None in between while the next is long in coming.
+
+    A consumer that can stop only between two results thus stops soon, and the work stops with it.
+    """
+    with _abandonable_pool(1) as pool:
+        while True:
+            coming = pool.submit(next, results, None)
+            while wait([coming], _HEARTBEAT_SECONDS).not_done:
+                yield None
+            if (result := coming.result()) is None:
+                return
+            yield result
 
 
 class Runner:
@@ -47,7 +77,10 @@ class Runner:
         self._memory_limit = memory_limit
         self.is_local = executor is None
         self.progress = Progress(progress)
-        self.width = threads if self._remote is None else self._remote.width
+
+    @property
+    def width(self) -> int:
+        return self._threads if self._remote is None else self._remote.width
 
     def __enter__(self) -> "Runner":
         return self
@@ -80,6 +113,7 @@ class Runner:
             results = (function(*shared, item) for item in items)
         with closing(results):
             for result in results:
+                checkpoint()
                 if stage is not None:
                     self.progress.advance(1)
                 yield result
@@ -117,16 +151,9 @@ class Runner:
     def _on_threads(
         self, function: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any]
     ) -> Generator[Result]:
-        abandoned = threading.Event()
-        pool = ThreadPoolExecutor(
-            self._threads, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
-        )
-        try:
+        with _abandonable_pool(self._threads) as pool:
             started = (pool.submit(function, *shared, item).result for item in items)
-            yield from _in_order(started, _TASKS_AHEAD * self._threads)
-        finally:
-            abandoned.set()
-            pool.shutdown(cancel_futures=True)
+            yield from _in_order(started, lambda: _TASKS_AHEAD * self._threads)
 
     def _on_executor(
         self, function: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any]
@@ -136,14 +163,16 @@ class Runner:
         size = min(_MOST_ITEMS_A_REMOTE_TASK, len(items) // (8 * self.width) + 1)
         call = self._remote.call_of(function, shared)
         started = (self._remote.start(call, items[part]) for part in split_evenly(len(items), size))
-        for results in _in_order(started, _TASKS_AHEAD * self.width):
+        for results in _in_order(started, lambda: _TASKS_AHEAD * self.width):
             yield from results
 
 
-def _in_order(started: Iterator[Callable[[], Result]], ahead: int) -> Iterator[Result]:
+def _in_order(
+    started: Iterator[Callable[[], Result]], most_ahead: Callable[[], int]
+) -> Iterator[Result]:
     """Wait for tasks one by one, keeping only so many started, since results take room."""
-    pending = deque(itertools.islice(started, ahead))
+    pending = deque(itertools.islice(started, most_ahead()))
     while pending:
         result = pending.popleft()()
-        pending.extend(itertools.islice(started, 1))
+        pending.extend(itertools.islice(started, max(0, most_ahead() - len(pending))))
         yield result

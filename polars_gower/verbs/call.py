@@ -8,18 +8,22 @@ import polars as pl
 
 from polars_gower.columns import dtypes, kinds, selection, spec, suspects
 from polars_gower.columns.balancing import balanced
-from polars_gower.columns.encoding import Columns, columns_of
+from polars_gower.columns.encoding import Columns, compared_columns
+from polars_gower.columns.evidence import Evidence, HeldColumn
 from polars_gower.columns.fitting import fit_column
+from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Choice, require_column
-from polars_gower.columns.spec import Spec
-from polars_gower.errors import GowerTypeError, GowerValueError, check_number
+from polars_gower.columns.spec import Fitted, Spec
+from polars_gower.errors import GowerTypeError, GowerValueError, check_flag, check_number
 from polars_gower.runtime.remote import check_executor
 from polars_gower.runtime.tasks import Runner
+from polars_gower.verbs import mismatches
 from polars_gower.verbs.caller import Caller
-from polars_gower.verbs.lazy import as_frame, collected, narrowed
+from polars_gower.verbs.lazy import as_frame, collected, frame_and_kinds, narrowed
 from polars_gower.verbs.options import Frame, Input, option
 
 DETAILS = {"is_clustroid": pl.Boolean, "silhouette": pl.Float64}
+ASSIGNED = {"distance": pl.Float64, "coverage": pl.Float64}
 _FIXED_BY_A_SPEC = ("on", "weights", "combine", "min_coverage")
 
 
@@ -30,6 +34,7 @@ def check_run_options(options: Mapping[str, Any]) -> None:
         check_executor(options["executor"])
     if not isinstance(option(options, "prefix"), str):
         raise GowerTypeError(f"prefix must be a string; got {options['prefix']!r}")
+    check_flag("prefer_complete", option(options, "prefer_complete"))
 
 
 def require_named_distance(options: Mapping[str, Any], verb: str) -> None:
@@ -60,13 +65,15 @@ class Call:
         check_run_options(options)
         self.runner = runners_for(options)
         self.options, self.prefix = options, option(options, "prefix")
-        self.frame = as_frame(frame)
-        other = self.frame if other is frame else other  # An Arrow stream can be read only once.
-        self.other = None if other is None else as_frame(other, "the other table")
+        self.frame, self._declared = frame_and_kinds(frame, "the table")
+        self.other = self.frame if other is frame else None  # A stream can be read only once.
+        if other is not None and other is not frame:
+            self.other, declared = frame_and_kinds(other, "the other table")
+            self._declared = {**self._declared, **declared}
         self.is_lazy = isinstance(self.frame, pl.LazyFrame)
         self.schema = self.frame.collect_schema()
         self.other_schema = self.schema if self.other is None else self.other.collect_schema()
-        self._caller = Caller()
+        self.caller = Caller()
 
         self.id: str | None = options.get("id")
         self.id_right: str | None = (
@@ -82,15 +89,18 @@ class Call:
         self.by = (
             [] if options.get("by") is None else selection.expand(self.schema, options["by"], "by")
         )
-        for name in self.by if self.other is not None else ():
-            self.check_in_both(name, "by")
+        for name in self.by:
+            require_column(self.other_schema, name, "by", "the other table")
 
+        self.compares, self._labels = compares, labels
         self.choices: list[Choice] = []
         self._spec: Spec | Frame | None = None
         if compares and options.get("spec") is not None:
             self._take_spec(as_frame(options["spec"], "spec"))
         elif compares:
-            self._choose_columns(labels)
+            spec.check_combination(option(options, "combine"), option(options, "min_coverage"))
+            self.choices = self._choose_columns(reads=False)
+        self._check_keys(reads=False)
 
     @property
     def has_spec(self) -> bool:
@@ -101,9 +111,11 @@ class Call:
         weights = self.options.get("weights")
         return isinstance(weights, str) and weights == "balanced"
 
-    def check_in_both(self, name: str, role: str) -> None:
-        require_column(self.other_schema, name, role, "the other table")
-        dtypes.check_comparable(name, self.schema[name], self.other_schema[name], "the other table")
+    @property
+    def names_distance(self) -> bool:
+        return any(
+            self.options.get(name) is not None for name in (*_FIXED_BY_A_SPEC, "kinds", "spec")
+        )
 
     def result_schema(
         self,
@@ -136,51 +148,102 @@ class Call:
         keys = [name for name in (self.id, self.id_right, *self.by, *extra) if name is not None]
         return narrowed(frame, {*keys, *(column.name for column in compared)})
 
-    def given_spec(self) -> Spec:
-        """Reads a lazy spec, anew on each run of the plan."""
+    def given_spec(self, reads: bool = True) -> Spec:
+        """Reads a lazy spec, anew on each run of the plan. `reads` allows a look at lazy rows."""
         assert self._spec is not None
-        return (
-            self._spec if isinstance(self._spec, Spec) else self._read_spec(collected(self._spec))
-        )
+        given = self._spec
+        if not isinstance(given, Spec):
+            given = spec.from_frame(collected(given), self._functions)
+        mismatches.check_against_spec(given, self._tables(), reads)
+        return given
+
+    def columns(self) -> Sequence[Choice | Fitted]:
+        """The compared columns, for a verb that needs no ranges."""
+        return self.given_spec().columns if self.has_spec else self._settled_choices()
+
+    def visible_names(self) -> list[str]:
+        """The columns that would be compared, for a call that measures nothing."""
+        if (given := self.options.get("spec")) is not None:
+            listed = collected(as_frame(given, "spec")).get_column("column")
+            return [name for name in listed if name in self.schema]
+        return selection.compared_names(self.schema, self.options.get("on"), self._hidden())
 
     def spec_for(self, frames: Sequence[pl.DataFrame], runner: Runner) -> Spec:
         """The spec that was given, or else one fitted on these frames together."""
+        self._check_keys(reads=True)
         if self.has_spec:
             return self.given_spec()
-        tables = list(map(columns_of, frames))
-        inferred = (tables[0][choice.name] for choice in self.choices if choice.is_unconfirmed)
-        self.warn(suspects.evidence_in(inferred))
-        fitted = self.fitted_on(tables)
+        choices = self._settled_choices()
+        tables = [compared_columns(frame, choices) for frame in frames]
+        self.check_inferred(choices, held_evidence(choices, tables))
+        fitted = self.fitted_on(choices, tables)
         return balanced(fitted, tables, runner) if self.is_balanced else fitted
 
-    def fitted_on(self, tables: Sequence[Columns]) -> Spec:
+    def fitted_on(self, choices: Sequence[Choice], tables: Sequence[Columns]) -> Spec:
         columns = [
-            fit_column(choice, [table[choice.name] for table in tables]) for choice in self.choices
+            fit_column(choice, [table[choice.name] for table in tables]) for choice in choices
         ]
         return Spec(
             columns, option(self.options, "combine"), float(option(self.options, "min_coverage"))
         )
 
-    def warn(self, evidence: Iterable[suspects.Evidence]) -> None:
-        for column in evidence:
-            if message := suspects.suspicion(column, is_alone=len(self.choices) == 1):
-                self._caller.warn(message)
+    def check_inferred(self, choices: Sequence[Choice], evidence: Mapping[str, Evidence]) -> None:
+        suspects.refuse_misread_text(evidence)
+        for name, _, kind, *_ in choices:
+            if name in evidence:
+                for message in suspects.suspicions(name, kind, evidence[name], len(choices) == 1):
+                    self.caller.warn(message)
 
-    def _choose_columns(self, labels: Sequence[str]) -> None:
-        options = self.options
-        spec.check_combination(option(options, "combine"), option(options, "min_coverage"))
-        hidden = {name for name in (self.id, *labels, *self.by) if name is not None}
-        hidden |= _added_by_with_clusters(self.schema, self.prefix)
-        schemas = [self.schema] if self.other is None else [self.schema, self.other_schema]
-        weights = None if self.is_balanced else options.get("weights")
-        self.choices = selection.choose(
-            schemas, options.get("on"), hidden, options.get("kinds"), weights
-        )
-        selection.check_weights([each.weight for each in self.choices], option(options, "combine"))
+    def _tables(self) -> list[mismatches.Table]:
+        tables = [mismatches.Table(self.frame, self.schema, "the table")]
+        if self.other is not None:
+            tables.append(mismatches.Table(self.other, self.other_schema, "the other table"))
+        return tables
+
+    def _check_keys(self, reads: bool) -> None:
+        for name in self.by:
+            mismatches.dtypes_of(name, kinds.Categorical(exact=True), self._tables(), reads)
+
+    def _hidden(self) -> set[str]:
+        named = selection.named_outright(self.options.get("kinds"))
+        named |= selection.named_outright(self.options.get("weights"))
+        hidden = {name for name in (self.id, *self._labels, *self.by) if name is not None}
+        return hidden | (_added_by_verbs(self.schema, self.prefix) - named)
+
+    def _settled_choices(self) -> list[Choice]:
+        """Where the dtypes of two tables clash, only their rows tell which of them leads."""
+        ours, theirs = self.schema, self.other_schema
+        names = () if self.other is None else (choice.name for choice in self.choices)
+        if all(dtypes.are_comparable(ours[name], theirs[name]) for name in names):
+            return self.choices
+        return self._choose_columns(reads=True)
+
+    def _choose_columns(self, reads: bool) -> list[Choice]:
+        options, schema, tables = self.options, self.schema, self._tables()
+        names = selection.compared_names(schema, options.get("on"), self._hidden())
+        if not names:
+            raise GowerValueError("no column is left to compare; name at least one with on=")
+        given = self._given_kinds()
+        weighted = None if self.is_balanced else options.get("weights")
+        weights = {
+            name: selection.as_weight(weight, name)
+            for name, weight in selection.by_column(schema, weighted, "weights").items()
+        }
+        choices = []
+        for name in names:
+            require_column(self.other_schema, name, "the comparison (see on=)", "the other table")
+            found = mismatches.dtypes_of(name, given.get(name), tables, reads)
+            kind, declared = given.get(name), self._declared.get(name)
+            choices.append(selection.choose(name, found, kind, declared, weights.get(name, 1.0)))
+        selection.check_weights([each.weight for each in choices], option(options, "combine"))
+        return choices
+
+    def _given_kinds(self) -> dict[str, Kind]:
+        given = selection.by_column(self.schema, self.options.get("kinds"), "kinds")
+        return {name: kinds.as_kind(kind, name) for name, kind in given.items()}
 
     def _take_spec(self, frame: Frame) -> None:
-        given = selection.by_column(self.schema, self.options.get("kinds"), "kinds")
-        self._functions = {name: kinds.as_kind(kind, name) for name, kind in given.items()}
+        self._functions = self._given_kinds()
         fixed = [name for name in _FIXED_BY_A_SPEC if self.options.get(name) is not None]
         if not all(isinstance(kind, kinds.Custom) for kind in self._functions.values()):
             fixed.append("kinds")
@@ -189,25 +252,28 @@ class Call:
                 f"spec already fixes {fixed[0]}; leave {fixed[0]}= out here and give it to fit()"
             )
         spec.check_schema(frame.collect_schema())
-        is_deferred = self.is_lazy and isinstance(frame, pl.LazyFrame)
-        self._spec = frame if is_deferred else self._read_spec(collected(frame))
-
-    def _read_spec(self, frame: pl.DataFrame) -> Spec:
-        read = spec.from_frame(frame, self._functions)
-        spec.check_fits(read, self.schema, "the table")
-        if self.other is not None:
-            spec.check_fits(read, self.other_schema, "the other table")
-            for column in read.columns:
-                if column.dtype == "Null":
-                    self.check_in_both(column.name, "the spec")
-        return read
+        self._spec = frame
+        if not (self.is_lazy and isinstance(frame, pl.LazyFrame)):
+            self._spec = self.given_spec(reads=False)
 
 
-def _added_by_with_clusters(schema: pl.Schema, prefix: str) -> set[str]:
-    """Our own labels, and the details beside them, describe a clustering and not the rows."""
-    found = set()
-    for start in ("", prefix):
-        if schema.get(f"{start}cluster") == pl.UInt32:
-            details = {start + name: dtype for name, dtype in DETAILS.items()}
-            found |= {f"{start}cluster", *(details if details.items() <= schema.items() else ())}
+def held_evidence(choices: Sequence[Choice], tables: Sequence[Columns]) -> dict[str, Evidence]:
+    return {
+        choice.name: HeldColumn([table[choice.name] for table in tables], choice.dtype)
+        for choice in choices
+        if choice.is_unconfirmed
+    }
+
+
+def _added_by_verbs(schema: pl.Schema, prefix: str) -> set[str]:
+    """Our labels, and what was added beside them, describe a clustering and not the rows."""
+    found: set[str] = set()
+    for start in {"", prefix}:
+        labels = schema.get(f"{start}cluster")
+        has_labels = labels is not None and labels.is_integer()
+        if has_labels:
+            found.add(f"{start}cluster")
+        for added in (DETAILS, ASSIGNED) if has_labels else (DETAILS,):
+            if all(schema.get(start + name) == dtype for name, dtype in added.items()):
+                found.update(start + name for name in added)
     return found

@@ -18,7 +18,7 @@ from polars_gower.verbs import history as histories
 from polars_gower.verbs.call import DETAILS, Call
 from polars_gower.verbs.lazy import frame_of
 from polars_gower.verbs.linking import Grouped, linkage_of, on_groups
-from polars_gower.verbs.options import ClusterOptions, Frame, Input, verb
+from polars_gower.verbs.options import ClusterOptions, Frame, Input, LabelOptions, option, verb
 from polars_gower.verbs.rows import Grouping
 
 _SCORES = {
@@ -57,7 +57,8 @@ def cluster(frame: Input, **options: Unpack[ClusterOptions]) -> Frame:
     def compute(rows: Grouped, _: Runner) -> pl.DataFrame:
         return histories.write(rows.forest(linkage), call, rows.frame, rows.grouping)
 
-    return on_groups(call, call.narrowed(call.frame), call.by, histories.schema_for(call), compute)
+    schema = histories.schema_for(call)
+    return on_groups(call, call.narrowed(call.frame), schema, compute, refuses_empty=True)
 
 
 @verb
@@ -71,11 +72,12 @@ def with_clusters(
     history: Input | None = None,
     name: str = "cluster",
     details: bool = False,
-    **options: Unpack[ClusterOptions],
+    **options: Unpack[LabelOptions],
 ) -> Frame:
     """Add a column of cluster labels, with 0 for the largest cluster.
 
     Give one stopping rule. All but `k` keep the largest subtrees that lie within their bound.
+    A row without any compared value gets a null.
 
     Parameters
     ----------
@@ -117,29 +119,31 @@ def with_clusters(
         raise GowerTypeError(f"name must be a string that no other added column has; got {name!r}")
     call = Call(frame, options, compares=history is None or details or stop.startswith("max"))
     linkage, saved = linkage_of(options), histories.checked(history, call)
+    prefer_complete = option(options, "prefer_complete")
     schema = call.result_schema(
         call.schema.items(), {name: pl.UInt32} | (DETAILS if details else {})
     )
 
     def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
         if stop == "k" and bound > rows.frame.height and not call.by:
+            filled = "" if rows.frame is rows.source else " that are not empty"
             raise GowerValueError(
-                f"k is {bound}, but the table has {rows.frame.height} rows; use a k from 1 to that"
+                f"k is {bound}, but the table has {rows.frame.height} rows{filled}; "
+                "use a k from 1 to that"
             )
-        leaves = Leaves.of(rows.forest(linkage, saved))
+        leaves = Leaves.of(rows.forest(linkage))
         if stop in ("k", "height"):
             is_made = (merges_for_count if stop == "k" else merges_below)(leaves.forest, bound)
         else:
             rule = linkage.rule if stop == "max_radius" else None
-            is_made = merges_within(rows.table, leaves, bound, rule, runner)
+            is_made = merges_within(rows.table, leaves, bound, rule, prefer_complete, runner)
         clusters = leaves.clusters(is_made)
-        added = [
-            leaves.labels(clusters),
-            *(_details(rows, leaves, clusters, linkage.rule, runner) if details else []),
-        ]
-        return frame_of(schema, [*rows.frame, *map(rows.grouping.restored, added)])
+        added = [leaves.labels(clusters)]
+        if details:
+            added += _details(rows, leaves, clusters, linkage.rule, prefer_complete, runner)
+        return frame_of(schema, [*rows.source, *map(rows.spread, added)])
 
-    return on_groups(call, call.frame, call.by, schema, compute)
+    return on_groups(call, call.frame, schema, compute, keeps_rows=True, saved=saved)
 
 
 @verb
@@ -182,7 +186,7 @@ def scores(
     saved, schema = histories.checked(history, call), call.result_schema(call.by_columns(), _SCORES)
 
     def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
-        groups, leaves = rows.grouping.bounds, Leaves.of(rows.forest(linkage, saved))
+        groups, leaves = rows.grouping.bounds, Leaves.of(rows.forest(linkage))
         sizes = np.diff(groups)
         ks = np.array(sorted({int(count) for count in counts if count < sizes.max()}), np.int64)
         if not len(ks):
@@ -204,7 +208,7 @@ def scores(
         keys = rows.grouping.keys(rows.frame, call.by, group)
         return frame_of(schema, [*keys, ks[cut], means, heights, *extremes])
 
-    return on_groups(call, call.narrowed(call.frame), call.by, schema, compute)
+    return on_groups(call, call.narrowed(call.frame), schema, compute, saved=saved)
 
 
 def _stopping_rule(**rules: Any) -> tuple[str, Any]:
@@ -216,13 +220,15 @@ def _stopping_rule(**rules: Any) -> tuple[str, Any]:
     return given[0]
 
 
-def _details(rows: Grouped, leaves: Leaves, clusters: Ints, rule: int, runner: Runner) -> list[Any]:
+def _details(
+    rows: Grouped, leaves: Leaves, clusters: Ints, rule: int, prefer_complete: bool, runner: Runner
+) -> list[Any]:
     table, by_leaf = (
         rows.table.take(leaves.order),
         Grouping(rows.grouping.order[leaves.order], clusters),
     )
     is_clustroid = np.zeros(len(table), np.bool_)
     ties = by_leaf.ordered_by(np.arange(len(table)) if rows.id_ranks is None else rows.id_ranks)
-    is_clustroid[centres_of(table, clusters, rule, ties, runner).rows] = True
+    is_clustroid[centres_of(table, clusters, rule, prefer_complete, ties, runner).rows] = True
     widths = silhouettes(table, rows.grouping.bounds, [clusters], runner)[:, 0]
     return [values[leaves.starts[: len(table)]] for values in (is_clustroid, widths)]

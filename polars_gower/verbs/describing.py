@@ -6,13 +6,15 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns.centroids import centroid_of
+from polars_gower.columns.encoding import compared_columns
 from polars_gower.columns.series import gathered
+from polars_gower.columns.suspects import refuse_misread_text
 from polars_gower.hierarchy.centres import centres_of
 from polars_gower.runtime.tasks import Runner
-from polars_gower.verbs.call import Call, require_named_distance
+from polars_gower.verbs.call import Call, held_evidence, require_named_distance
 from polars_gower.verbs.lazy import frame_of
 from polars_gower.verbs.linking import Grouped, on_groups, rule_of
-from polars_gower.verbs.options import CentreOptions, Frame, Input, Options, verb
+from polars_gower.verbs.options import CentreOptions, Frame, Input, Options, option, verb
 
 _EXTENTS = {"size": pl.UInt32, "radius": pl.Float64, "diameter": pl.Float64}
 _PROFILE = {
@@ -37,7 +39,7 @@ def clustroids(
     Parameters
     ----------
     cluster
-        The column of labels.
+        The column of labels. Rows where that is null are passed over.
 
     Examples
     --------
@@ -59,13 +61,15 @@ def clustroids(
 
     def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
         order, bounds = rows.grouping
-        centres = centres_of(
-            rows.table, bounds, rule, rows.grouping.ordered_by(rows.id_ranks), runner
+        ties, prefer_complete = (
+            rows.grouping.ordered_by(rows.id_ranks),
+            option(options, "prefer_complete"),
         )
+        centres = centres_of(rows.table, bounds, rule, prefer_complete, ties, runner)
         central = [gathered(series, order[centres.rows]) for series in rows.frame]
         return frame_of(schema, [*central, np.diff(bounds), centres.radii, centres.diameters])
 
-    return on_groups(call, call.frame, [*call.by, cluster], schema, compute)
+    return on_groups(call, call.frame, schema, compute, labels=cluster)
 
 
 @verb
@@ -79,7 +83,7 @@ def profile(frame: Input, *, cluster: str = "cluster", **options: Unpack[Options
     Parameters
     ----------
     cluster
-        The column of labels.
+        The column of labels. Rows where that is null are passed over.
 
     Examples
     --------
@@ -102,11 +106,13 @@ def profile(frame: Input, *, cluster: str = "cluster", **options: Unpack[Options
     schema = call.result_schema([(name, call.schema[name]) for name in keys], _PROFILE)
 
     def compute(rows: Grouped, _: Runner) -> pl.DataFrame:
-        columns = call.given_spec().columns if call.has_spec else call.choices
+        columns = call.columns()
+        values = compared_columns(rows.frame, columns)
+        refuse_misread_text(held_evidence(call.choices, [values]))
         sizes = np.diff(rows.grouping.bounds)
         labels = rows.grouping.restored(np.repeat(np.arange(len(sizes)), sizes))
         centroids = [
-            centroid_of(rows.frame.get_column(column.name), column.kind, column.dtype, labels)
+            centroid_of(values[column.name], column.kind, column.dtype, labels)
             for column in columns
         ]
         clusters = np.repeat(np.arange(len(sizes)), len(columns))
@@ -123,4 +129,5 @@ def profile(frame: Input, *, cluster: str = "cluster", **options: Unpack[Options
         ]
         return frame_of(schema, [*rows.grouping.keys(rows.frame, keys, clusters), *described])
 
-    return on_groups(call, call.narrowed(call.frame, cluster), keys, schema, compute)
+    narrowed = call.narrowed(call.frame, cluster)
+    return on_groups(call, narrowed, schema, compute, labels=cluster, measures=False)

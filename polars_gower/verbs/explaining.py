@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.encoding import columns_of
+from polars_gower.columns.encoding import compared_columns
 from polars_gower.metric.pairwise import Pairs, listed_distances
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import ABSENT
@@ -16,7 +16,7 @@ from polars_gower.verbs.meeting import Batch, Meeting
 
 
 def explained_columns(call: Call) -> dict[str, Any]:
-    columns = call.given_spec().columns if call.has_spec else call.choices
+    columns = call.given_spec(reads=False).columns if call.has_spec else call.choices
     return {
         "coverage": pl.Float64,
         "terms": pl.Struct({column.name: pl.Float64 for column in columns}),
@@ -34,7 +34,7 @@ class Explainer:
 
     def columns(self, batch: Batch, pairs: Pairs) -> list[Any]:
         if batch is not self._batch:
-            values = columns_of(batch.frame)
+            values = compared_columns(batch.frame, self._meeting.spec.columns)
             self._batch = batch
             self._left = {name: encoder.encode(values) for name, encoder in self._encoders.items()}
         met = np.flatnonzero((pairs.rows >= 0) & (pairs.others >= 0))

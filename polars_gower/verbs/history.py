@@ -6,16 +6,19 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns import dtypes
-from polars_gower.columns.ranks import NOT_FOUND, group_numbers, positions_in
+from polars_gower.columns.ranks import NOT_FOUND, dense_ranks, positions_in
 from polars_gower.columns.selection import require_column
 from polars_gower.columns.series import gathered, shown
 from polars_gower.errors import GowerValueError
+from polars_gower.hierarchy.copies import misfit_merge
 from polars_gower.hierarchy.forest import Forest, forest_from_nodes, merge_bounds
+from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Ints, inverse_of, owners_of
+from polars_gower.runtime.tasks import Runner
 from polars_gower.verbs.call import Call
 from polars_gower.verbs.lazy import as_frame, frame_of
 from polars_gower.verbs.options import Frame, Input
-from polars_gower.verbs.rows import Grouping
+from polars_gower.verbs.rows import Grouping, matching_groups
 
 COLUMNS = {
     "node": pl.UInt32,
@@ -69,6 +72,11 @@ def checked(given: Input | None, call: Call) -> Frame | None:
         if call.id is None:
             raise GowerValueError("the history names its rows by id; pass the same id= here")
         matched |= {f"{prefix}{side}_id": call.id for side in _SIDES}
+    elif call.id is not None:
+        raise GowerValueError(
+            f"the history has no ids, so its rows cannot be matched by id={call.id!r}; pass that "
+            "id= to cluster() too, or leave it out here if the rows are still in the same order"
+        )
     elif call.is_lazy:
         raise GowerValueError(
             "a history without ids goes by row position, which a LazyFrame does not fix; "
@@ -83,7 +91,7 @@ def checked(given: Input | None, call: Call) -> Frame | None:
 def read_for(saved: pl.DataFrame, call: Call, frame: pl.DataFrame, grouping: Grouping) -> Forest:
     """The history's forest over the frame's rows, in the order of `grouping`."""
     bounds, prefix = grouping.bounds, prefix_of(saved.schema)
-    numbers = group_numbers([frame, saved], call.by)[frame.height :]
+    numbers = _groups_of_merges(saved, prefix, call.by, frame, grouping)
     if not np.array_equal(np.sort(numbers), owners_of(merge_bounds(bounds))):
         raise _misfit(
             f"it has {saved.height:,} merges, and {frame.height:,} rows in {len(bounds) - 1:,} "
@@ -107,6 +115,40 @@ def read_for(saved: pl.DataFrame, call: Call, frame: pl.DataFrame, grouping: Gro
                 )
             nodes[leaves] = place_of[rows] - bounds[group]
     return _forest(saved, prefix, order, sides, bounds)
+
+
+def _groups_of_merges(
+    saved: pl.DataFrame, prefix: str, by: list[str], frame: pl.DataFrame, grouping: Grouping
+) -> Ints:
+    """The frame's group for each merge, once the history's keys are found to be the frame's."""
+    for name in saved.columns[: saved.columns.index(f"{prefix}node")]:
+        # The history of one group still has that group's key, even if the call has no `by`.
+        theirs = saved.get_column(name)
+        if name in by or name not in frame or dense_ranks(theirs).max(initial=0) > 1:
+            continue
+        ours = frame.get_column(name)
+        if len(theirs) and (positions_in(theirs.slice(0, 1), ours) == NOT_FOUND).any():
+            raise _misfit(
+                f"it is of the rows where {name!r} is {shown(theirs, 0)}, and these differ"
+            )
+
+    groups = len(grouping.bounds) - 1
+    keys = grouping.keys(frame, by, np.arange(groups))
+    found = matching_groups(keys, groups, saved)
+    if (is_lost := found == groups).any():
+        merge = is_lost.argmax()
+        values = (f"{name!r} is {shown(saved.get_column(name), merge)}" for name in by)
+        raise _misfit(f"it has a group where {' and '.join(values)}, which the table lacks")
+    return found
+
+
+def check_distance(forest: Forest, table: Table, runner: Runner) -> None:
+    if misfit := misfit_merge(forest, table, runner):
+        raise GowerValueError(
+            f"the history was made with another distance: it merges two rows at {misfit[0]:.6g} "
+            f"that are {misfit[1]:.6g} apart by default; pass the spec=, or the on=, kinds= "
+            "and weights=, that cluster() was given"
+        )
 
 
 def read_tree(saved: pl.DataFrame) -> tuple[Forest, pl.Series | None]:

@@ -4,14 +4,16 @@ Two runs of a plan can order their rows differently, so a verb reads the rows th
 numbers once. Errors are raised before the first batch, which keeps a sink's file as it was.
 """
 
-from collections.abc import Callable, Collection, Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from polars_gower.columns.kinds import Kind
 from polars_gower.errors import GowerMemoryError, GowerTypeError
+from polars_gower.runtime.tasks import with_heartbeats
 from polars_gower.verbs.options import Frame, Input
 
 # Yields None once the input is read and found good, and then the batches. Its argument is how
@@ -30,15 +32,16 @@ def required(table: Input, role: str) -> Input:
 
 
 def as_frame(table: Input, role: str = "the table") -> Frame:
+    return frame_and_kinds(table, role)[0]
+
+
+def frame_and_kinds(table: Input, role: str) -> tuple[Frame, Mapping[str, Kind]]:
+    """With the kinds that an Arrow stream declares, which a frame cannot hold."""
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
-        return table
-    required(table, role)
-    try:
-        return pl.DataFrame(table)
-    except (TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError) as error:
-        raise GowerTypeError(
-            f"{role} cannot be read as Arrow: {error}; give each column one type"
-        ) from error
+        return table, {}
+    from polars_gower.verbs.arrow import read_stream  # pyarrow takes long to import.
+
+    return read_stream(required(table, role), role)
 
 
 def collected(frame: Frame) -> pl.DataFrame:
@@ -79,18 +82,25 @@ def batched(frame: Frame, schema: pl.Schema, produce: Producer) -> Frame:
     ) -> Iterator[pl.DataFrame]:
         batches = produce(n_rows)
         next(batches)
-        return _pushed_down(batches, columns, predicate, n_rows)
+        return _pushed_down(_interruptible(batches, schema), columns, predicate, n_rows)
 
     return register_io_source(source, schema=schema, validate_schema=True)
 
 
+def _interruptible(batches: Generator[Any], schema: pl.Schema) -> Generator[pl.DataFrame]:
+    """Polars heeds Ctrl-C only between batches, so empty ones fill a long wait."""
+    with closing(batches), closing(with_heartbeats(batches)) as beats:
+        for batch in beats:
+            yield pl.DataFrame(schema=schema) if batch is None else batch
+
+
 def _pushed_down(
-    batches: Generator[Any],
+    batches: Generator[pl.DataFrame],
     columns: list[str] | None,
     predicate: pl.Expr | None,
     n_rows: int | None,
 ) -> Iterator[pl.DataFrame]:
-    with closing(batches):
+    with _despite_pending_interrupt(), closing(batches):
         for batch in batches:
             if n_rows is not None:
                 batch = batch.head(n_rows)
@@ -103,6 +113,16 @@ def _pushed_down(
             yield batch
             if n_rows == 0:
                 return
+
+
+@contextmanager
+def _despite_pending_interrupt() -> Iterator[None]:
+    """Polars reports Ctrl-C itself, and Python would print it again as the source is closed."""
+    try:
+        yield
+    except KeyboardInterrupt as interrupt:
+        if not isinstance(interrupt.__context__, GeneratorExit):
+            raise
 
 
 def check_row_limit(rows: int, wanted: int | None, advice: str) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from polars_gower.errors import GowerTypeError, GowerValueError
 from polars_gower.hierarchy.linkage import cluster_square
+from polars_gower.metric.kernel import TOLERANCE
 from polars_gower.metric.pairwise import all_distances, square_distances
 from polars_gower.runtime.arrays import Array, Flags, Floats, split_evenly
 from polars_gower.verbs import history
@@ -144,6 +145,8 @@ def _as_square(given: Array, rows: int, fill: float) -> Floats:
         start = row * (2 * rows - row - 1) // 2
         square[row, row + 1 :] = given[start : start + rows - row - 1]
 
+    # How far below 0 a formula such as `1 - similarity` can land.
+    rounding = TOLERANCE if given.dtype == np.float64 else _ASYMMETRY
     for part in split_evenly(rows, 128):  # Strips that can be transposed in the cache.
         upper, lower = square[part, part.start :], square[part.start :, part].T
         if given.ndim == 2:
@@ -155,6 +158,7 @@ def _as_square(given: Array, rows: int, fill: float) -> Floats:
         upper[:, : len(upper)] = corner + corner.T
         if not (upper.min() >= 0 and upper.max() < 1e100):
             upper[np.isnan(upper)] = fill
+            upper[(upper < 0) & (upper >= -rounding)] = 0
             _refuse(np.isnan(upper), upper, part.start, "pass fill_distance= for missing distances")
             _refuse((upper < 0) | (upper >= 1e100), upper, part.start, "it must be from 0 to 1e100")
         lower[:] = upper

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_gower.columns import summaries
-from polars_gower.columns.encoding import Columns, Encoder, columns_of
-from polars_gower.columns.ranks import group_numbers, plain
+from polars_gower.columns import dtypes, kinds, summaries
+from polars_gower.columns.encoding import Columns, Encoder, compared_columns
+from polars_gower.columns.ranks import joined, plain
 from polars_gower.columns.selection import require_column
 from polars_gower.columns.series import as_positions, gathered
 from polars_gower.columns.spec import Spec
+from polars_gower.columns.spelling import distinct_texts
+from polars_gower.columns.suspects import near_misses
 from polars_gower.metric.comparison import Comparison, Ranges
 from polars_gower.metric.search import Index, Queries
 from polars_gower.metric.table import Table
@@ -19,8 +21,8 @@ from polars_gower.runtime.arrays import Array, Ints, inverse_of, owners_of
 from polars_gower.runtime.tasks import Runner
 from polars_gower.verbs.call import Call
 from polars_gower.verbs.lazy import collected, narrowed
-from polars_gower.verbs.options import Frame
-from polars_gower.verbs.rows import Grouping, id_ranks, null_id_error
+from polars_gower.verbs.room import require_room_to_encode, require_room_to_look_up
+from polars_gower.verbs.rows import Grouping, id_ranks, matching_groups, null_id_error
 
 ROWS_A_BATCH = 1 << 16
 
@@ -52,24 +54,34 @@ class Meeting:
         is_fixed = call.has_spec or labels is not None
         streams = may_stream and is_fixed and not self.is_self and summaries.can_summarise(left)
         self.left = left if streams else collected(left)
-        left_ranks = None if streams else id_ranks(collected(self.left), call.id)
-
         self.right = self._read_targets(keeps_columns, labels)
-        has_ids = labels is None and call.id_right in self.right.columns
-        self.right_ranks = left_ranks
-        if not self.is_self:
-            self.right_ranks = id_ranks(self.right, call.id_right) if has_ids else None
-
         fitted_on = [self.right] if self.is_self or is_fixed else [collected(self.left), self.right]
         self.spec = call.spec_for(fitted_on, runner)
-        self.left_rows, self._left_values = _inspect(self.left, self.spec, call.id)
+
+        compared = [column for column in self.spec.columns if column.weight]
+        self.right_ranks = None
+        if not streams:
+            self.right_ranks = id_ranks(collected(self.left), call.id, compared=compared)
+        if not self.is_self:
+            has_ids = labels is None and call.id_right in self.right.columns
+            id_right = call.id_right if has_ids else None
+            self.right_ranks = id_ranks(self.right, id_right, compared=compared)
+
+        self._right_values = compared_columns(self.right, self.spec.columns)
+        self.left_rows, self._left_values = self._inspect_left()
+        held = (
+            0 if self.is_self else min(self.left_rows, ROWS_A_BATCH) if streams else self.left_rows
+        )
+        values = [self._left_values, self._right_values]
+        require_room_to_encode(self.spec, held + self.right.height, values, runner)
         self._encoder = self.encoder_for(self.spec)
         if streams:
             self._encoder.check(self._left_values)
+        self._warn_of_near_misses()
         self.arrange(None)
 
     def encoder_for(self, spec: Spec) -> Encoder:
-        return Encoder(spec, columns_of(self.right), [] if self.is_self else [self._left_values])
+        return Encoder(spec, self._right_values, [] if self.is_self else [self._left_values])
 
     @property
     def encoded_right(self) -> Table:
@@ -107,10 +119,10 @@ class Meeting:
 
     def names(self, batch: Batch, rows: Array, others: Array) -> list[pl.Series]:
         """The `by` and id columns of pairs, from the rows' positions in their frames."""
-        call, columns = self._call, columns_of(batch.frame)
-        keys = [gathered(columns[name], rows) for name in call.by]
+        call = self._call
+        keys = [gathered(batch.frame.get_column(name), rows) for name in call.by]
         if call.id is not None:
-            keys.append(gathered(columns[call.id], rows))
+            keys.append(gathered(batch.frame.get_column(call.id), rows))
         else:
             keys.append(as_positions(rows) + batch.offset if batch.offset else as_positions(rows))
         if call.id_right is None:
@@ -139,10 +151,13 @@ class Meeting:
     def _meet_itself(self, frame: pl.DataFrame) -> Batch:
         rows, bounds = inverse_of(self.grouping.order), self.grouping.bounds
         queries = Queries.of(Ranges.within(bounds, owners_of(bounds)[rows]), labels=rows)
+        require_room_to_look_up(self.index.targets, self.index.targets, self._runner)
         return Batch(frame, 0, Comparison.of(self.index.targets), queries._replace(rows=rows))
 
     def _meet(self, frame: pl.DataFrame, offset: int) -> Batch:
-        comparison = Comparison.of(self._encoder.encode(columns_of(frame)), self.index.targets)
+        table = self._encoder.encode(compared_columns(frame, self.spec.columns))
+        require_room_to_look_up(table, self.index.targets, self._runner)
+        comparison = Comparison.of(table, self.index.targets)
         return Batch(frame, offset, comparison, Queries.of(self._ranges(frame)))
 
     def _ranges(self, frame: pl.DataFrame) -> Ranges:
@@ -150,10 +165,48 @@ class Meeting:
         if not by:
             return Ranges.everything(frame.height, self.right.height)
         keys = self.grouping.keys(self.right, by, np.arange(count))
-        numbers = group_numbers([pl.DataFrame({key.name: key for key in keys}), frame], by)
-        known = np.full(numbers.max(initial=0) + 1, count)  # Past the last is an empty group.
-        known[numbers[:count]] = np.arange(count)
-        return Ranges.within(np.append(bounds, bounds[-1]), known[numbers[count:]])
+        with_empty_group = np.append(bounds, bounds[-1])
+        return Ranges.within(with_empty_group, matching_groups(keys, count, frame))
+
+    def _inspect_left(self) -> tuple[int, Columns]:
+        """The height and the columns; of a lazy frame, summaries that show its bad values."""
+        call, columns = self._call, self.spec.columns
+        if isinstance(self.left, pl.DataFrame):
+            return self.left.height, compared_columns(self.left, columns)
+
+        # Values that are matched across two dtypes may not all fit the dtype that joins them.
+        matched = [c.name for c in columns if isinstance(c.kind, kinds.Categorical | kinds.Set)]
+        distinct = [
+            name
+            for name in (*call.by, *matched)
+            if call.schema[name] not in (call.other_schema[name], pl.Null)
+            and dtypes.family_of(call.schema[name]) != dtypes.TEXT
+            and dtypes.are_comparable(call.schema[name], call.other_schema[name])
+        ]
+        distinct += self._enums_met_by_text()
+        summary = summaries.aggregate(self.left, columns, id=call.id, distinct=distinct)
+        row = summary.collect(engine="streaming")
+        if call.id is not None and (nulls := row["missing ids"][0]):
+            raise null_id_error(call.id, f"{nulls:,} of the rows")
+        for name, keys in summaries.values_of(row, call.by).items():
+            joined([self.right.get_column(name), keys])
+        return row["rows"][0], summaries.values_of(row, [column.name for column in columns])
+
+    def _enums_met_by_text(self) -> list[str]:
+        return [
+            column.name
+            for column in self.spec.columns
+            if (column.dtype, column.kind) == ("Enum", kinds.Categorical(exact=True))
+            and self._call.schema[column.name] in (pl.String, pl.Categorical)
+        ]
+
+    def _warn_of_near_misses(self) -> None:
+        for name in self._enums_met_by_text():
+            known, texts = (
+                distinct_texts(side[name]) for side in (self._right_values, self._left_values)
+            )
+            if message := near_misses(name, known, texts):
+                self._call.caller.warn(message)
 
 
 def pair_columns(call: Call) -> list[tuple[str, pl.DataType]]:
@@ -164,14 +217,3 @@ def pair_columns(call: Call) -> list[tuple[str, pl.DataType]]:
     left = pl.UInt32() if call.id is None else call.schema[call.id]
     right = pl.UInt32() if call.id_right is None else call.other_schema[call.id_right]
     return [*call.by_columns(), (name, left), (f"{name}_right", right)]
-
-
-def _inspect(left: Frame, spec: Spec, id: str | None) -> tuple[int, Columns]:
-    """The height and the columns; of a lazy frame, summaries of them."""
-    if isinstance(left, pl.DataFrame):
-        return left.height, columns_of(left)
-    wanted = [summaries.Wanted(column.name, column.kind) for column in spec.columns]
-    row = summaries.aggregate(left, wanted, id).collect(engine="streaming")
-    if id is not None and (nulls := row["missing"][0]):
-        raise null_id_error(id, f"{nulls:,} of the rows")
-    return row["rows"][0], summaries.values_of(row, wanted)

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns import kinds, spec, summaries
-from polars_gower.columns.encoding import Columns, Encoder, block_of, columns_of
+from polars_gower.columns.encoding import Columns, Encoder, block_of, compared_columns
 from polars_gower.columns.spec import Spec
+from polars_gower.columns.summaries import SummarisedColumn
 from polars_gower.metric.means import mean_terms
 from polars_gower.runtime.tasks import Runner
 from polars_gower.verbs.call import Call
@@ -46,19 +47,24 @@ def fit(frame: Input, **options: Unpack[Options]) -> Frame:
     └────────┴─────────────┴────────┴──────┴──────┘
     """
     call = Call(frame, options)
-    wanted = [summaries.Wanted(each.name, each.kind, each.is_unconfirmed) for each in call.choices]
+    choices = call.choices
+    inferred = [choice.name for choice in choices if choice.is_unconfirmed]
 
     def from_rows(rows: pl.DataFrame) -> pl.DataFrame:
         with call.runner() as runner:
-            return _checked(call.spec_for([rows], runner), columns_of(rows))
+            fitted = call.spec_for([rows], runner)
+            return _checked(fitted, compared_columns(rows, fitted.columns))
 
     def from_summary(row: pl.DataFrame) -> pl.DataFrame:
-        call.warn(summaries.evidence_of(row, wanted))
-        values = summaries.values_of(row, wanted)
-        return _checked(call.fitted_on([values]), values)
+        evidence = {name: SummarisedColumn(call.frame.lazy(), row, name) for name in inferred}
+        values = summaries.values_of(row, [choice.name for choice in choices])
+        fitted = call.fitted_on(choices, [values])
+        call.check_inferred(choices, evidence)
+        return _checked(fitted, values)
 
     if summaries.can_summarise(call.frame) and not (call.is_balanced or call.has_spec):
-        return whole(summaries.aggregate(call.frame.lazy(), wanted), spec.SCHEMA, from_summary)
+        summary = summaries.aggregate(call.frame.lazy(), choices, checked=inferred)
+        return whole(summary, spec.SCHEMA, from_summary)
     return whole(call.narrowed(call.frame), spec.SCHEMA, from_rows)
 
 
@@ -95,7 +101,7 @@ def contributions(frame: Input, **options: Unpack[Options]) -> Frame:
     schema = call.result_schema(call.by_columns(), _CONTRIBUTIONS)
 
     def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
-        fitted, values = call.spec_for([rows.frame], runner), columns_of(rows.frame)
+        fitted, values = rows.spec, compared_columns(rows.frame, rows.spec.columns)
         tables = (
             Encoder(alone, values).targets.take(rows.grouping.order)
             for alone in fitted.each_alone()
@@ -117,4 +123,4 @@ def contributions(frame: Input, **options: Unpack[Options]) -> Frame:
         keys = rows.grouping.keys(rows.frame, call.by, groups)
         return frame_of(schema, [*keys, *described, means.ravel(), shares.ravel()])
 
-    return on_groups(call, call.narrowed(call.frame), call.by, schema, compute)
+    return on_groups(call, call.narrowed(call.frame), schema, compute)

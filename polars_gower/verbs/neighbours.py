@@ -11,20 +11,24 @@ from polars_gower.columns.ranks import NOT_FOUND
 from polars_gower.columns.selection import require_column
 from polars_gower.columns.series import as_positions, gathered
 from polars_gower.errors import GowerTypeError, check_choice, check_count, check_number
+from polars_gower.metric.completeness import candidate_coverage
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.nearest import ranked_neighbours
-from polars_gower.runtime.arrays import Floats, Ints, inverse_of, split_by_cost
+from polars_gower.runtime.arrays import Floats, Ints, inverse_of, split_by_cost, split_evenly
+from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
-from polars_gower.verbs.call import Call, require_named_distance
+from polars_gower.verbs.call import ASSIGNED, Call, require_named_distance
 from polars_gower.verbs.lazy import batched, check_row_limit, frame_of, required
 from polars_gower.verbs.meeting import Batch, Meeting, pair_columns
-from polars_gower.verbs.options import Frame, Input, PairOptions, verb
+from polars_gower.verbs.options import Frame, Input, NeighbourOptions, option, verb
 from polars_gower.verbs.rows import Grouping
 
 Ties = Literal["first", "all"]
 
 _ADDED = {"distance": pl.Float64, "rank": pl.UInt32, "coverage": pl.Float64}
 _NEIGHBOURS_A_BATCH = 1 << 21
+_BYTES_A_BATCH = 16 << 20
+_BYTES_TO_RANK = 120  # For each neighbour of a batch, as measured.
 _FEWER = "ask for fewer with k= or max_distance="
 
 
@@ -52,6 +56,9 @@ class _Matches(NamedTuple):
     ranks: pl.Series
     coverage: Floats
 
+    def take(self, part: slice) -> "_Matches":
+        return _Matches._make([self.batch, *(values[part] for values in self[1:])])
+
 
 @verb
 def nearest(
@@ -61,12 +68,13 @@ def nearest(
     k: int = 1,
     max_distance: float | None = None,
     ties: Ties = "first",
-    **options: Unpack[PairOptions],
+    **options: Unpack[NeighbourOptions],
 ) -> Frame:
     """Find each row's k nearest rows, exactly: `<id>, <id>_right, distance, rank, coverage`.
 
     A row without a match stays, with nulls. `coverage` is the share of the weight that both rows
-    have values for: rows that are mostly null look close to everything.
+    have values for. A neighbour has values for at least 3/4 of the weight that the row has, unless
+    no row does.
 
     Parameters
     ----------
@@ -77,7 +85,8 @@ def nearest(
     max_distance
         Leave out neighbours farther than this.
     ties
-        "first" gives a tie to the smaller id. "all" keeps every row that ties with the k-th.
+        "first" gives a tie to the row whose nulls differ least, and then to the smaller id. "all"
+        keeps every row that ties with the k-th.
 
     Examples
     --------
@@ -112,7 +121,7 @@ def join_nearest(
     max_distance: float | None = None,
     ties: Ties = "first",
     suffix: str = "_right",
-    **options: Unpack[PairOptions],
+    **options: Unpack[NeighbourOptions],
 ) -> Frame:
     """Left-join each row to its k nearest rows of another table.
 
@@ -170,12 +179,13 @@ def assign(
     *,
     cluster: str = "cluster",
     max_distance: float | None = None,
-    **options: Unpack[PairOptions],
+    **options: Unpack[NeighbourOptions],
 ) -> Frame:
     """Give new rows the `cluster`, `distance` and `coverage` of their nearest labelled row.
 
     Needs `spec` or `on`. Ranges come from the spec or the labelled rows, so a row's label does
-    not depend on its batch. Ties go to the smaller label. A lazy result streams.
+    not depend on its batch. Ties go to the row whose nulls differ least, and then to the smaller
+    label. A lazy result streams.
 
     Parameters
     ----------
@@ -202,11 +212,7 @@ def assign(
     """
     require_named_distance(options, "assign")
     call = Call(frame, options, required(labelled, "labelled"), labels=[cluster])
-    added = [
-        (cluster, call.other_schema[cluster]),
-        ("distance", pl.Float64),
-        ("coverage", pl.Float64),
-    ]
+    added = [(cluster, call.other_schema[cluster]), *ASSIGNED.items()]
     schema = call.result_schema(call.schema.items(), added)
 
     def columns(meeting: Meeting, found: _Matches) -> list[Any]:
@@ -225,12 +231,15 @@ def _search(
     keeps_columns: bool,
     labels: str | None = None,
 ) -> Frame:
-    def refuse_too_many(count: int, wanted: int | None, runner: Runner) -> None:
+    prefer_complete = option(call.options, "prefer_complete")
+
+    def refuse_too_many(count: int, wanted: int | None, size: int, runner: Runner) -> None:
+        """A lazy result is held only a batch at a time."""
         check_row_limit(count, wanted, _FEWER)
-        if not call.is_lazy:
-            runner.require(
-                count * (24 + 8 * len(schema)), f"a frame of {count:,} neighbours", _FEWER
-            )
+        searching = _BYTES_TO_RANK * min(count, max(request.k, _NEIGHBOURS_A_BATCH))
+        held = min(count * size, _BYTES_A_BATCH) if call.is_lazy else count * size
+        if held + searching > NEGLIGIBLE or not call.is_lazy:
+            runner.require(held + searching, f"a frame of {count:,} neighbours", _FEWER)
 
     def produce(wanted: int | None) -> Generator[pl.DataFrame | None]:
         with call.runner() as runner:
@@ -239,19 +248,37 @@ def _search(
             if ranks is not None:
                 meeting.arrange(ranks)
             k = min(request.k, int(np.diff(meeting.grouping.bounds).max(initial=1)))
+            size = 24 + 8 * len(schema)
+            if keeps_columns:
+                size += _nested_bytes(meeting.left) + (
+                    0 if labels else _nested_bytes(meeting.right)
+                )
             if request.limit == math.inf:
                 count = meeting.left_rows * k
                 if call.by and k > 1:
                     count = min(count, meeting.count_pairs() * (1 + meeting.is_self))
-                refuse_too_many(count, wanted, runner)
+                refuse_too_many(count, wanted, size, runner)
             batches, total = meeting.batches(), 0
             yield None
             for batch in batches:
-                for found in _matches(meeting, batch, request._replace(k=k), runner):
-                    refuse_too_many(total := total + len(found.rows), wanted, runner)
-                    yield frame_of(schema, columns(meeting, found))
+                asked = request._replace(k=k)
+                for found in _matches(meeting, batch, asked, prefer_complete, runner):
+                    refuse_too_many(total := total + len(found.rows), wanted, size, runner)
+                    step = _BYTES_A_BATCH // size + 1 if call.is_lazy else len(found.rows)
+                    for part in split_evenly(len(found.rows), step):
+                        yield frame_of(schema, columns(meeting, found.take(part)))
 
     return batched(call.frame, schema, produce)
+
+
+def _nested_bytes(frame: Frame) -> int:
+    """What a row's lists and structs take. Repeating a row copies those, but shares its text."""
+    nested = [name for name, dtype in frame.collect_schema().items() if dtype.is_nested()]
+    if isinstance(frame, pl.LazyFrame):  # Only an Array's size shows in the schema.
+        frame = pl.DataFrame(schema=frame.collect_schema()).clear(1 if nested else 0)
+    return int(
+        sum(frame.get_column(name).estimated_size() for name in nested) / max(frame.height, 1)
+    )
 
 
 def _ranks_by_label(meeting: Meeting, labels: str) -> Ints:
@@ -262,10 +289,15 @@ def _ranks_by_label(meeting: Meeting, labels: str) -> Ints:
 
 
 def _matches(
-    meeting: Meeting, batch: Batch, request: _Request, runner: Runner
+    meeting: Meeting, batch: Batch, request: _Request, prefer_complete: bool, runner: Runner
 ) -> Iterator[_Matches]:
     left, right = batch.comparison[:2]
     queries = batch.queries._replace(limits=np.full(batch.frame.height, request.limit))
+    if prefer_complete and (left.nullable | right.nullable).any():
+        needed = candidate_coverage(
+            batch.comparison, queries.rows, queries.ranges, queries.labels, runner
+        )
+        queries = queries._replace(least_coverage=needed)
     for part in split_by_cost(np.full(batch.frame.height, request.k), _NEIGHBOURS_A_BATCH):
         asked = queries.take(part)
         for rows, targets, distances, ranks in ranked_neighbours(

@@ -22,7 +22,7 @@ import polars as pl
 
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names
-from polars_gower.errors import GowerTypeError
+from polars_gower.errors import LIKELY_TYPO, GowerTypeError
 
 Method = Literal[
     "single",
@@ -69,6 +69,14 @@ class PairOptions(Options, total=False):
     id_right: str | None
 
 
+class PickOptions(TypedDict, total=False):
+    prefer_complete: bool
+
+
+class NeighbourOptions(PairOptions, PickOptions, total=False):
+    pass
+
+
 class RuleOptions(TypedDict, total=False):
     rule: Rule
     fill_distance: float | None
@@ -79,11 +87,15 @@ class LinkageOptions(RuleOptions, total=False):
     square: bool
 
 
-class CentreOptions(Options, RuleOptions, total=False):
+class CentreOptions(Options, RuleOptions, PickOptions, total=False):
     pass
 
 
 class ClusterOptions(Options, LinkageOptions, total=False):
+    pass
+
+
+class LabelOptions(ClusterOptions, PickOptions, total=False):
     pass
 
 
@@ -97,6 +109,7 @@ _DEFAULTS = {
     "method": "ward",
     "square": False,
     "rule": "sum",
+    "prefer_complete": True,
     "prefix": "",
 }
 _DOCUMENTATION = """\
@@ -132,6 +145,9 @@ rule
     cluster.
 fill_distance
     The distance of pairs that have nothing to compare. Without it they are an error.
+prefer_complete
+    Keep rows with many nulls, which look close to everything, from being picked as a neighbour
+    or a clustroid. If False, the distance alone decides.
 prefix
     Put before the names of the columns that the verb adds.
 progress
@@ -142,6 +158,18 @@ executor
     A Dask `Client` or a `concurrent.futures.Executor` to run tasks on, in place of threads.
 """
 _ENTRIES = {entry.split()[0]: entry for entry in re.findall(r"\w+\n(?: .*\n)+", _DOCUMENTATION)}
+
+_STOPPING_RULES = ("k", "n_clusters", "height", "max_diameter", "max_radius")
+_CUT = "it gives the whole merge history, so for labels use with_clusters(k=...)"
+# What SciPy, scikit-learn and the gower package call our options.
+_ELSEWHERE_CALLED = {
+    "n_clusters": "k",
+    "n_neighbors": "k",
+    "linkage": "method",
+    "distance_threshold": "height",
+    "cat_features": "kinds",
+    "columns": "on",
+}
 
 Parameters = ParamSpec("Parameters")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -175,13 +203,16 @@ def with_options(function: Function) -> Function:
     annotations = get_args(rest.annotation)[0].__annotations__
     shared = [name for name in _ENTRIES if name in annotations]
     known = [parameter.name for parameter in own] + shared
+    positional = sum(parameter.kind != parameter.KEYWORD_ONLY for parameter in own)
 
     @functools.wraps(function)
     def checked(*args: Any, **kwargs: Any) -> Any:
         for name in kwargs.keys() - known:
-            close = difflib.get_close_matches(name, known, 1)
-            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(known[1:])}"
+            hint = _hint(function.__name__, name, known)
             raise GowerTypeError(f"{function.__name__}() has no option {name!r}; {hint}")
+        if len(args) > positional:
+            hint = _CUT if function.__name__ == "cluster" else "give the others by name"
+            raise GowerTypeError(f"{function.__name__}() got too many arguments; {hint}")
         return function(*args, **kwargs)
 
     own += [
@@ -195,6 +226,20 @@ def with_options(function: Function) -> Function:
         "Examples\n-", f"Other Parameters\n----------------\n{described}\nExamples\n-"
     )
     return cast(Function, checked)
+
+
+def _hint(verb: str, name: str, known: list[str]) -> str:
+    if verb in ("cluster", "cluster_matrix") and name in _STOPPING_RULES:
+        return _CUT
+    if _ELSEWHERE_CALLED.get(name) in known:
+        return f"here it is called {_ELSEWHERE_CALLED[name]!r}"
+    if name in ("left_on", "right_on"):
+        return "columns are matched by name, so rename them to agree and choose them with on="
+    if name == "sparse":
+        return "for only the close pairs, use distance(max_distance=...) or nearest(k=...)"
+    if close := difflib.get_close_matches(name, known, 1, LIKELY_TYPO):
+        return f"did you mean {close[0]!r}?"
+    return f"it has {', '.join(known[1:])}"
 
 
 def option(options: Mapping[str, Any], name: str) -> Any:

@@ -1,0 +1,97 @@
+"""Keeping rows with many nulls from standing for others.
+
+Gower's distance skips nulls, so such a row looks close to everything. A row's completeness is the
+share of the weight that it has values for.
+"""
+
+import numpy as np
+
+from polars_gower.metric.comparison import Comparison, Ranges
+from polars_gower.metric.coverage import covered_weight
+from polars_gower.metric.kernel import TOLERANCE, Formula, shared_weight
+from polars_gower.metric.lanes import LANES, bits, lowest_bit
+from polars_gower.metric.layout import Blocks, Rows
+from polars_gower.metric.table import Table
+from polars_gower.metric.terms import MISSING
+from polars_gower.runtime.arrays import Flags, Floats, Ints, bounds_of, owners_of
+from polars_gower.runtime.jit import kernel
+from polars_gower.runtime.tasks import Runner
+
+# Shares of the weight are compared in this many whole steps, so that rounding breaks no tie.
+WEIGHT_STEPS = 1 << 30
+CANDIDATE_SHARE = 0.75  # Of a query's weight, for which its neighbours must have values.
+
+
+def completeness(table: Table) -> Ints:
+    return _in_steps(covered_weight(table), table)
+
+
+def null_differences(left: Table, rows: Ints, right: Table, others: Ints) -> Ints:
+    """For pairs of rows, the share of the weight that just one of the two lacks."""
+    differing = np.zeros(len(rows))
+    for place in np.flatnonzero(left.nullable | right.nullable):
+        ours, theirs = left.rows.marks[rows, place], right.rows.marks[others, place]
+        differing += left.metric.weights[place] * ((ours == MISSING) != (theirs == MISSING))
+    return _in_steps(differing, left)
+
+
+def _in_steps(weights: Floats, table: Table) -> Ints:
+    return np.asarray(weights * (WEIGHT_STEPS / sum(table.metric.weights)) + 0.5, np.int64)
+
+
+def reaches_median_completeness(table: Table, groups: Ints) -> Flags:
+    """Whether each row is at least as complete as the median row of its group."""
+    shares, owners = completeness(table), owners_of(groups)
+    ascending = shares[np.lexsort([shares, owners])]
+    medians = ascending[(groups[:-1] + groups[1:]) // 2]
+    return np.asarray(shares >= medians[owners])
+
+
+def candidate_coverage(
+    comparison: Comparison, rows: Ints, ranges: Ranges, skipped: Ints, runner: Runner
+) -> Floats:
+    """The weight that a target must share with each query; 0 if none in its range shares it.
+
+    `skipped` is each query's own position among the targets, or negative.
+    """
+    left, right = comparison.left, comparison.right
+    rounding = TOLERANCE * sum(left.metric.weights)
+    needed = CANDIDATE_SHARE * covered_weight(left)[rows] - rounding
+
+    # A complete target shares all that a query has.
+    complete_before = bounds_of(right.rows.complete)
+    complete_targets = complete_before[ranges.stop] - complete_before[ranges.start]
+    complete_targets -= (skipped >= 0) & left.rows.complete[rows]
+    unsure = np.flatnonzero(complete_targets == 0)
+
+    def drop_unmet(task: slice) -> None:
+        asked = unsure[task]
+        queries, is_met = left.rows.take(rows[asked]), np.zeros(len(asked), np.bool_)
+        wishes = (ranges.take(asked), skipped[asked], needed[asked])
+        _find_candidates(comparison.formula, queries, *wishes, right.blocks, is_met)
+        needed[asked[~is_met]] = 0
+
+    runner.run(drop_unmet, (), comparison.tasks(ranges.sizes[unsure]))
+    return needed
+
+
+@kernel
+def _find_candidates(
+    formula: Formula,
+    queries: Rows,
+    ranges: Ranges,
+    skipped: Ints,
+    needed: Floats,
+    targets: Blocks,
+    is_met: Flags,
+) -> None:
+    for query in range(len(needed)):
+        start, stop = ranges.start[query], ranges.stop[query]
+        for block in range(start // LANES, (stop + LANES - 1) // LANES):
+            enough = bits(shared_weight(formula, queries, query, targets, block) >= needed[query])
+            while enough and not is_met[query]:
+                target = block * LANES + lowest_bit(enough)
+                enough &= enough - 1
+                is_met[query] = start <= target < stop and target != skipped[query]
+            if is_met[query]:
+                break
