@@ -41,7 +41,8 @@ def centroid_of(series: pl.Series, kind: Kind, dtype: str, labels: Ints) -> Cent
     if not is_quantity:
         if isinstance(kind, kinds.Set) and series.dtype != pl.Null:
             series = plain(series).list.drop_nulls().list.unique().list.sort()
-        ranks = dense_ranks(series)
+        is_sorted_enum = series.dtype == pl.Enum and kind == kinds.Categorical(exact=False)
+        ranks = dense_ranks(series.to_physical() if is_sorted_enum else series)
         owners, present, width = labels[ranks > 0], ranks[ranks > 0] - 1, ranks.max() + 1
         pairs, counts = np.unique(owners * width + present, return_counts=True)
         order = np.lexsort([-counts, pairs // width])  # A tie goes to the lesser value.

@@ -3,10 +3,10 @@
 A coder is made from the table of targets, and then encodes any table that meets those.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from polars_gower.columns.ranks import (
 )
 from polars_gower.columns.series import shown
 from polars_gower.columns.spec import Fitted
-from polars_gower.columns.spelling import cleaned, factorised
+from polars_gower.columns.spelling import all_cleaned, factorised
 from polars_gower.errors import GowerValueError
 from polars_gower.metric.lookups import SET_ELEMENT, EditDistance, Jaccard, Tabulated
 from polars_gower.metric.terms import ABSENT, MISSING, PRESENT, Arc, Gap, Mismatch, Term, Values
@@ -60,8 +60,9 @@ def coder_for(column: Fitted, targets: pl.Series, others: Sequence[pl.Series]) -
 
 
 def _is_text(column: Fitted, tables: Sequence[pl.Series]) -> bool:
-    found: list[pl.DataType | str] = [column.dtype, *(series.dtype for series in tables)]
-    return any(dtypes.family_of(dtype) == dtypes.TEXT for dtype in found)
+    if column.dtype != "Null":
+        return dtypes.family_of(column.dtype) == dtypes.TEXT
+    return any(dtypes.family_of(series.dtype) == dtypes.TEXT for series in tables)
 
 
 def _span(column: Fitted) -> Fraction:
@@ -149,16 +150,17 @@ def _categorical(targets: pl.Series) -> Coder:
 def _cleaned_categories(targets: pl.Series) -> Coder:
     def values_in(series: pl.Series) -> tuple[list[str], Array]:
         texts, positions = factorised(series)
-        return list(map(cleaned, texts)), positions
+        return all_cleaned(texts), positions
 
     in_targets = values_in(targets)
     # The blank sorts first, and so gets the code of a missing value.
-    code_of = {value: code for code, value in enumerate(sorted({"", *in_targets[0]}), MISSING)}
+    known = sorted(dict.fromkeys(["", *in_targets[0]]))
+    code_of = dict(zip(known, itertools.count(MISSING)))
 
     def encode(series: pl.Series) -> Values:
         values, positions = in_targets if series is targets else values_in(series)
         # Values that no target has can share a code, since they never meet each other.
-        codes = [code_of.get(value, len(code_of)) for value in values]
+        codes = map(code_of.get, values, itertools.repeat(len(known)))
         return Values(np.array([*codes, MISSING], np.int32)[positions])
 
     return Coder(Mismatch(), encode)
@@ -186,7 +188,7 @@ def _sets(targets: pl.Series) -> Coder:
         ends = (
             np.searchsorted(keys >> 32, np.arange(len(series) + 1)) * SET_ELEMENT.itemsize
         ).tolist()
-        sets = pl.Series([packed[a:b] for a, b in pairwise(ends)], dtype=pl.Binary)
+        sets = pl.Series([packed[a:b] for a, b in itertools.pairwise(ends)], dtype=pl.Binary)
         return _strings(sets.set(plain(series).is_null(), None))
 
     return Coder(Jaccard(), encode)

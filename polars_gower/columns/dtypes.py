@@ -32,6 +32,7 @@ _FAMILIES = {
     "Binary": BINARY,
     "Null": NULL,
 }
+_DICTIONARIES = (pl.Enum, pl.Categorical)
 _ACCEPTED: dict[type[Kind], tuple[str, ...]] = {
     kinds.Numeric: (*QUANTITIES, BOOLEAN),
     kinds.Ordinal: (*QUANTITIES, BOOLEAN, TEXT),
@@ -44,7 +45,9 @@ _ACCEPTED: dict[type[Kind], tuple[str, ...]] = {
 
 def name_of(dtype: pl.DataType | str) -> str:
     """A dtype as a spec records it. Its family can be told from this alone."""
-    return type(dtype).__name__ if isinstance(dtype, pl.Enum | pl.Categorical) else str(dtype)
+    if isinstance(dtype, str):
+        return dtype
+    return type(dtype).__name__ if isinstance(dtype, _DICTIONARIES) else str(dtype)
 
 
 def family_of(dtype: pl.DataType | str) -> str:

@@ -39,8 +39,9 @@ class Evidence(Protocol):
 
 class HeldColumn:
     def __init__(self, tables: Sequence[pl.Series], unit_of: str) -> None:
-        self._tables = [series for series in tables if series.dtype != pl.Null] or tables
-        self._first, self._unit_of = unnamed(self._tables[0]), unit_of
+        if len(tables) > 1:
+            tables = [series for series in tables if series.dtype != pl.Null] or tables
+        self._tables, self._first, self._unit_of = tables, tables[0], unit_of
         self.dtype = self._first.dtype
         self.present = len(self._first) - self._first.null_count()
 
@@ -52,13 +53,13 @@ class HeldColumn:
         return self._first.min(), self._first.max()
 
     def sample(self) -> pl.Series:
-        return self._first.slice(0, SAMPLE_ROWS)
+        return unnamed(self._first).slice(0, SAMPLE_ROWS)
 
     def distinct_count(self) -> int:
         return self._first.n_unique()
 
     def sizes(self) -> list[int]:
-        return self._first.drop_nulls().sort().unique_counts().to_list()
+        return unnamed(self._first).drop_nulls().sort().unique_counts().to_list()
 
     def middle_share(self) -> float | None:
         if sum(map(len, self._tables)) < ROWS_A_TAIL_ROW:

@@ -98,9 +98,9 @@ def choose(
     weight: float,
 ) -> Choice:
     """`found` has the column's dtype in each table. Arrow dictionaries have a `declared` kind."""
-    dtype = _leading_dtype(found)
+    dtype = found[0] if len(found) == 1 else _leading_dtype(found)
     kind = given or declared or _inferred(name, dtype, found)
-    if kind == kinds.Ordinal() and isinstance(declared, kinds.Ordinal):
+    if isinstance(declared, kinds.Ordinal) and kind == kinds.Ordinal():
         kind = declared
     is_unconfirmed = weight > 0 and given is None
     return Choice(

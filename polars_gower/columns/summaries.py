@@ -70,7 +70,7 @@ def aggregate(
     return frame.select(**outputs)
 
 
-def values_of(row: pl.DataFrame, names: Collection[str]) -> Columns:
+def values_of(row: Columns, names: Collection[str]) -> Columns:
     summaries = {}
     for name in names:
         if f"least {name}" in row:
@@ -88,13 +88,16 @@ def _as_floats(column: pl.Expr) -> pl.Expr:
 class SummarisedColumn:
     """The evidence in a summary. Where that raises a suspicion, the column is read once more."""
 
-    def __init__(self, frame: pl.LazyFrame, row: pl.DataFrame, name: str) -> None:
-        schema = frame.collect_schema()
-        self._column = frame.select(pl.nth(schema.names().index(name)).alias("value"))
-        self._row, self._name = row, name
+    def __init__(self, frame: pl.LazyFrame, row: Columns, name: str, dtype: pl.DataType) -> None:
+        self._frame, self._row, self._name = frame, row, name
         self._values = values_of(row, [name])[name].alias("value")
-        self.dtype = schema[name]
+        self.dtype = dtype
         self.present = 0 if self.dtype == pl.Null else self._field("count")
+
+    @property
+    def _column(self) -> pl.LazyFrame:
+        place = self._frame.collect_schema().names().index(self._name)
+        return self._frame.select(pl.nth(place).alias("value"))
 
     @functools.cached_property
     def texts_by_table(self) -> list[list[str]]:
@@ -114,8 +117,8 @@ class SummarisedColumn:
         return counts.collect(engine="streaming")["len"].to_list()
 
     def middle_share(self) -> float | None:
-        low, high = self._values.to_frame().select(_as_floats(pl.col("value"))).to_series()
-        if self.present < ROWS_A_TAIL_ROW or low is None or not low < high:
+        low, high = self._values.to_physical().cast(pl.Float64).to_list()
+        if self.present < ROWS_A_TAIL_ROW or not low < high:
             return None
         # A squeezed column varies most if both tails lie at the very ends of its range.
         centre = share_of(low, self._field("mean"), low, high)

@@ -10,7 +10,7 @@ from polars_gower.columns.conversion import NULL_WORDS, Conversion, quoted
 from polars_gower.columns.evidence import SQUEEZED, Evidence
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.misreading import misread_file
-from polars_gower.columns.spelling import cleaned, united_spellings
+from polars_gower.columns.spelling import all_cleaned, cleaned, united_spellings
 from polars_gower.errors import GowerValueError
 
 _FEWEST_ROWS = 50  # For the checks that go by how often values repeat.
@@ -94,7 +94,7 @@ def suspicions(name: str, kind: Kind, column: Evidence, is_alone: bool) -> Itera
 
 def _about_text(name: str, kind: Kind, column: Evidence) -> Iterator[str]:
     texts = _all_texts(column)
-    values = set(map(cleaned, texts))
+    values = set(all_cleaned(texts))
     if not NULL_WORDS.isdisjoint(values):
         words = sorted(text for text in texts if cleaned(text) in NULL_WORDS)
         yield (
@@ -103,7 +103,7 @@ def _about_text(name: str, kind: Kind, column: Evidence) -> Iterator[str]:
             f".with_columns(pl.col({name!r}).cast(pl.String).replace({words!r}, None)), "
             + _keep(name, "pg.Categorical")
         )
-    if kind == kinds.Categorical(exact=False) and len(values) < len(texts):
+    if len(values) < len(texts) and kind == kinds.Categorical(exact=False):
         groups = [group for table in column.texts_by_table for group in united_spellings(table)]
         if groups:
             shown = "; ".join(" and ".join(map(repr, group[:3])) for group in groups[:3])

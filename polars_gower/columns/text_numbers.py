@@ -10,6 +10,7 @@ _SYMBOLS = "$€£¥₩₹%"
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _MINUS = "\N{MINUS SIGN}"
 _WHOLE = re.compile(r"[-+]?[0-9]+")
+_ALL_WHOLE = re.compile(r"([-+]?[0-9]++\0)++")
 _LEADING_ZERO = re.compile(r"0[0-9]")
 
 
@@ -27,7 +28,7 @@ _EITHER = re.compile(f"{_WITH_POINT.pattern}|{_WITH_COMMA.pattern}", re.ASCII)
 
 def are_codes(texts: Sequence[str]) -> bool:
     """Clean whole numbers were cast on purpose, since any reader would have parsed them."""
-    return all(map(_WHOLE.fullmatch, texts))
+    return _ALL_WHOLE.fullmatch("\0".join(texts) + "\0") is not None
 
 
 def have_leading_zeros(texts: Sequence[str]) -> bool:

@@ -49,12 +49,13 @@ def with_heartbeats(results: Iterator[Result]) -> Generator[Result | None]:
     A consumer that can stop only between two results thus stops soon, and the work stops with it.
     """
     with _abandonable_pool(1) as pool:
+        coming = pool.submit(next, results, None)
         while True:
-            coming = pool.submit(next, results, None)
             while wait([coming], _HEARTBEAT_SECONDS).not_done:
                 yield None
             if (result := coming.result()) is None:
                 return
+            coming = pool.submit(next, results, None)
             yield result
 
 

@@ -68,7 +68,9 @@ class Meeting:
             self.right_ranks = id_ranks(self.right, id_right, compared=compared)
 
         self._right_values = compared_columns(self.right, self.spec.columns)
-        self.left_rows, self._left_values = self._inspect_left()
+        self.left_rows, self._left_values = self.right.height, self._right_values
+        if not self.is_self:
+            self.left_rows, self._left_values = self._inspect_left()
         held = (
             0 if self.is_self else min(self.left_rows, ROWS_A_BATCH) if streams else self.left_rows
         )
@@ -185,7 +187,7 @@ class Meeting:
         ]
         distinct += self._enums_met_by_text()
         summary = summaries.aggregate(self.left, columns, id=call.id, distinct=distinct)
-        row = summary.collect(engine="streaming")
+        row = summary.collect(engine="streaming").to_dict()
         if call.id is not None and (nulls := row["missing ids"][0]):
             raise null_id_error(call.id, f"{nulls:,} of the rows")
         for name, keys in summaries.values_of(row, call.by).items():

@@ -55,8 +55,11 @@ def fit(frame: Input, **options: Unpack[Options]) -> Frame:
             fitted = call.spec_for([rows], runner)
             return _checked(fitted, compared_columns(rows, fitted.columns))
 
-    def from_summary(row: pl.DataFrame) -> pl.DataFrame:
-        evidence = {name: SummarisedColumn(call.frame.lazy(), row, name) for name in inferred}
+    def from_summary(summary: pl.DataFrame) -> pl.DataFrame:
+        row, source = summary.to_dict(), call.frame.lazy()
+        evidence = {
+            name: SummarisedColumn(source, row, name, call.schema[name]) for name in inferred
+        }
         values = summaries.values_of(row, [choice.name for choice in choices])
         fitted = call.fitted_on(choices, [values])
         call.check_inferred(choices, evidence)

@@ -115,7 +115,7 @@ _DEFAULTS = {
 _DOCUMENTATION = """\
 on
     Names or selectors of the columns to compare. By default all but `id`, `by` and what
-    `with_clusters` added.
+    `with_clusters` or `assign` added.
 id
     A column that names the rows: unique, without nulls. By default, positions as `index`.
 id_right
