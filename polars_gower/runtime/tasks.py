@@ -30,7 +30,7 @@ def checkpoint() -> None:
 
 
 @contextmanager
-def _abandonable_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+def _abandonable_pool(threads: int, waits: bool = True) -> Iterator[ThreadPoolExecutor]:
     """On leaving, tasks that still run end at their next `checkpoint`."""
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(
@@ -40,23 +40,27 @@ def _abandonable_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
         yield pool
     finally:
         abandoned.set()
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(waits, cancel_futures=True)
 
 
-def with_heartbeats(results: Iterator[Result]) -> Generator[Result | None]:
+def with_heartbeats(results: Generator[Result]) -> Generator[Result | None]:
     """The results, with None in between while the next is long in coming.
 
     A consumer that can stop only between two results thus stops soon, and the work stops with it.
     """
-    with _abandonable_pool(1) as pool:
+    # The garbage collector may close this on a thread that the work needs, so closing never waits.
+    with _abandonable_pool(1, waits=False) as pool:
         coming = pool.submit(next, results, None)
-        while True:
-            while wait([coming], _HEARTBEAT_SECONDS).not_done:
-                yield None
-            if (result := coming.result()) is None:
-                return
-            coming = pool.submit(next, results, None)
-            yield result
+        try:
+            while True:
+                while wait([coming], _HEARTBEAT_SECONDS).not_done:
+                    yield None
+                if (result := coming.result()) is None:
+                    return
+                coming = pool.submit(next, results, None)
+                yield result
+        finally:
+            coming.add_done_callback(lambda _: results.close())
 
 
 class Runner:

@@ -89,7 +89,7 @@ def batched(frame: Frame, schema: pl.Schema, produce: Producer) -> Frame:
 
 def _interruptible(batches: Generator[Any], schema: pl.Schema) -> Generator[pl.DataFrame]:
     """Polars heeds Ctrl-C only between batches, so empty ones fill a long wait."""
-    with closing(batches), closing(with_heartbeats(batches)) as beats:
+    with closing(with_heartbeats(batches)) as beats:
         for batch in beats:
             yield pl.DataFrame(schema=schema) if batch is None else batch
 
