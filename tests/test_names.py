@@ -101,7 +101,7 @@ def test_prefix_goes_before_the_added_columns_alone(given, verb):
 
 @pytest.mark.parametrize("dtype", [pl.UInt32, pl.Int64, pl.Int8])
 def test_whole_numbers_named_cluster_are_left_out_unless_an_option_names_them(dtype):
-    frame = pl.DataFrame({"x": [1, 2], "cluster": pl.Series([7, 9], dtype=dtype)})
+    frame = pl.DataFrame({"x": [1, 2], "cluster": pl.Series([0, 1], dtype=dtype)})
     for options in ({}, {"on": cs.all()}, {"weights": {cs.all(): 2}}):
         assert frame.gower.fit(**options)["column"].to_list() == ["x"]
     for options in (
@@ -110,7 +110,8 @@ def test_whole_numbers_named_cluster_are_left_out_unless_an_option_names_them(dt
         {"weights": {"cluster": 2}},
     ):
         assert frame.gower.fit(**options)["column"].to_list() == ["x", "cluster"]
-    assert frame.cast({"cluster": pl.String}).gower.fit()["column"].to_list() == ["x", "cluster"]
+    with pytest.warns(pg.GowerWarning, match="labels of a clustering"):
+        assert frame[[0, 1] * 30].cast({"cluster": pl.String}).gower.fit().height == 2
 
 
 def test_what_assign_and_details_add_is_left_out():
@@ -119,3 +120,10 @@ def test_what_assign_and_details_add_is_left_out():
     detailed = frame.gower.with_clusters(k=2, name="part", details=True).drop("part")
     for result in (assigned, detailed):
         assert result.gower.fit()["column"].to_list() == ["x"]
+    prefixed = frame.gower.with_clusters(k=2, details=True, prefix="g_")
+    assert prefixed.gower.fit(on=pl.exclude("g_cluster"))["column"].to_list() == ["x"]
+
+
+def test_a_table_s_own_distance_and_coverage_are_compared():
+    frame = pl.DataFrame({"distance": [1.0, 2, 90], "coverage": [5e3, 6e3, 9e4]})
+    assert frame.gower.with_clusters(k=2).gower.fit()["column"].to_list() == frame.columns

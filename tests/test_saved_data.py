@@ -124,6 +124,7 @@ DATES_AS_TEXT = {
     "unpadded": ([" 1/2/2020", " 11/30/2021", " 5/13/1999"], DATES),
     "with NA": ([*map(str, DATES), "NA", " "], [*DATES, None, None]),
     "mixed": (["2020-01-02", "30-11-21", "May 13, 1999"], DATES),
+    "zero date": ([*map(str, DATES), "0000-00-00"], [*DATES, None]),
     "moments": (list(map(str, MOMENTS)), MOMENTS),
     "clock": (["9:30", "14:05", "00:00"], [time(9, 30), time(14, 5), time(0)]),
 }
@@ -193,6 +194,7 @@ def test_every_verb_refuses_them(given, verb):
         ["02134", "10001 ", "94110"],
         ["01.1", "01.2", "10.5"],
         ["1.5", "2.5"],
+        [f"1234567890123456789{last} " for last in range(3)],
         ["1", "2", "3", "4+"],
         ["2001-1", "2001-2", "2002-1"],
         ["40-47-84", "20-32-53", "60-83-71"],
@@ -261,6 +263,27 @@ def test_every_verb_takes_such_a_column(given, verb):
     found = collected(VERBS[verb](given(blank.cast({"spend": pl.String})), TIDY, **options))
     expected = VERBS[verb](blank, TIDY, **options)
     assert_same(found.drop("spend", strict=False), expected.drop("spend", strict=False))
+
+
+def test_a_blank_column_fits_a_given_kind(given):
+    options = {
+        "other": pl.DataFrame({"x": [1, 5], "b": [True, False]}),
+        "kinds": {"b": pg.Asymmetric},
+    }
+    assert distances(given(from_csv("x,b\n1, \n")), **options) == [0, 1]
+
+
+def test_infinity_among_text_numbers_is_no_way_through(given):
+    assert "numbers as text" in refusal(given({"c": ["1.5", "2.5", "Inf"]}))
+
+
+def test_a_history_that_went_through_a_csv_file():
+    table = pl.DataFrame({"id": ["001", "002", "003", "004"], "x": [0, 1, 3, 7]})
+    text = table.gower.cluster(id="id").write_csv(float_precision=6)
+    with pytest.raises(pg.GowerTypeError, match="schema_overrides= for 'left_id'"):
+        table.gower.scores(history=from_csv(text), id="id")
+    history = from_csv(text, schema_overrides={"left_id": pl.String, "right_id": pl.String})
+    assert table.gower.scores(history=history, id="id").height == 2
 
 
 def test_a_key_without_values_is_the_null_group(given):

@@ -128,6 +128,8 @@ def test_text_that_only_an_exact_enum_keeps_from_matching(given):
     known, new = known.cast({"home": pl.Enum(["own", "rent"])}), given({"home": ["Rent"]})
     with pytest.warns(pg.GowerWarning, match="'Rent' from matching 'rent'") as caught:
         collected(new.gower.assign(known, spec=known.gower.fit()))
+    with pytest.warns(pg.GowerWarning, match="'' from matching a missing value"):
+        collected(given({"home": [""]}).gower.assign(known, spec=known.gower.fit()))
     _, options = cures_in(caught[0].message)[0](known)
     for distance in ({"spec": known.gower.fit(**options)}, {"on": "home"}):
         assert collected(new.gower.assign(known, **distance)).row(0) == ("Rent", 1, 0, 1)

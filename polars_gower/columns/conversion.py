@@ -12,6 +12,7 @@ NULL_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "?", "null", "nan", "\\n"})
 _PLACEHOLDERS = NULL_WORDS | {
     *("", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "...", "*", "n.a.", "nat"),
     *("none", "nil", "missing", "unknown", "#div/0!", "#value!", "#ref!", "#num!", "#null!"),
+    *("0000-00-00", "0000-00-00 00:00:00"),
 }
 _MOST_OTHER_WORDS = 0.1  # As a share of the distinct values.
 _MOST_QUOTED = 3

@@ -58,7 +58,7 @@ def _hidden_quantity(name: str, texts: list[str]) -> Conversion | None:
     conversion = conversion_of(name, texts)
     if conversion is None or len(texts) - len(conversion.strays) < 2:
         return None
-    if conversion.what == "numbers" and text_numbers.have_leading_zeros(texts):
+    if conversion.what == "numbers" and text_numbers.look_like_codes(texts):
         return None
     return conversion
 
@@ -72,13 +72,12 @@ def suspicions(name: str, kind: Kind, column: Evidence, is_alone: bool) -> Itera
     """The warnings for a column. A counter that is the only column is taken as meant."""
     if dtypes.family_of(column.dtype) == dtypes.TEXT:
         yield from _about_text(name, kind, column)
+        if name == "cluster" and column.present >= _FEWEST_ROWS:
+            yield _about_labels(name)
     elif not (isinstance(kind, kinds.Numeric) and column.present):
         return
     elif _are_labels(name, column):
-        yield (
-            f"column {name!r} looks like the labels of a clustering, and is compared as a "
-            f"quantity; {_leave_out(name)}, {_keep(name, 'pg.Categorical')}"
-        )
+        yield _about_labels(name)
     elif not is_alone and _is_counter(name, column):
         yield (
             f"column {name!r} looks like a row counter, and is compared as a quantity; "
@@ -121,8 +120,17 @@ def _about_text(name: str, kind: Kind, column: Evidence) -> Iterator[str]:
         )
 
 
+def _about_labels(name: str) -> str:
+    return (
+        f"column {name!r} looks like the labels of a clustering, and is compared like the others; "
+        f"{_leave_out(name)}, {_keep(name, 'pg.Categorical')}"
+    )
+
+
 def _are_labels(name: str, column: Evidence) -> bool:
     """Ours count from 0, largest cluster first. A CSV file or pandas changes their dtype."""
+    if name == "cluster" and column.dtype.is_integer():  # It is compared only on request.
+        return False
     is_named = column.dtype.is_numeric() and _LABEL_NAME.search(name)
     if not (is_named or (column.dtype == pl.UInt32 and column.present >= _FEWEST_ROWS)):
         return False
@@ -151,13 +159,13 @@ def _is_counter(name: str, column: Evidence) -> bool:
 
 def near_misses(name: str, known: Sequence[str], texts: Sequence[str]) -> str | None:
     """The warning for text that an exact column lacks, but holds in another spelling."""
-    spellings = {cleaned(text): text for text in sorted(known)}
+    spellings = {"": "a missing value"} | {cleaned(text): repr(text) for text in sorted(known)}
     misses = sorted(text for text in set(texts).difference(known) if cleaned(text) in spellings)
     if not misses:
         return None
     return (
         f"column {name!r} was fitted as an Enum and so is matched exactly, which keeps "
-        f"{misses[0]!r} from matching {spellings[cleaned(misses[0])]!r}; to ignore case and "
+        f"{misses[0]!r} from matching {spellings[cleaned(misses[0])]}; to ignore case and "
         f"spaces, fit with kinds={{{name!r}: pg.Categorical}}"
     )
 

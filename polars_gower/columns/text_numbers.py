@@ -11,14 +11,15 @@ _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREA
 _MINUS = "\N{MINUS SIGN}"
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 _ALL_WHOLE = re.compile(r"([-+]?[0-9]++\0)++")
-_LEADING_ZERO = re.compile(r"0[0-9]")
+_CODE = re.compile(r"0[0-9]|[0-9]{17}")
 
 
 def _number(decimal_mark: str, group_mark: str) -> str:
     groups = rf"[1-9]\d{{0,2}}(,\d\d)*([{group_mark}{_SPACERS}]\d{{3}})+"
     digits = rf"(({groups}|\d+)([{decimal_mark}]\d*)?|[{decimal_mark}]\d+)([eE][-+]?\d+)?"
     sign, symbol = f"[-+{_MINUS}]?", f"([{_SPACERS}]?[{_SYMBOLS}][{_SPACERS}]?)?"
-    return rf"{sign}{symbol}{sign}{digits}{symbol}|{symbol}\({symbol}{digits}{symbol}\)"
+    bracketed = rf"{symbol}\({symbol}{digits}{symbol}\)"
+    return rf"{sign}{symbol}{sign}{digits}{symbol}|{bracketed}|{sign}(?i:inf(inity)?)"
 
 
 _WITH_POINT = re.compile(_number(".", ","), re.ASCII)
@@ -31,8 +32,9 @@ def are_codes(texts: Sequence[str]) -> bool:
     return _ALL_WHOLE.fullmatch("\0".join(texts) + "\0") is not None
 
 
-def have_leading_zeros(texts: Sequence[str]) -> bool:
-    return any(_LEADING_ZERO.match(text.lstrip(WHITE_SPACE)) for text in texts)
+def look_like_codes(texts: Sequence[str]) -> bool:
+    """Whether any has a leading zero, or more digits than a float keeps."""
+    return any(_CODE.match(text.lstrip(WHITE_SPACE)) for text in texts)
 
 
 def conversion_of(column: str, texts: Sequence[str]) -> Conversion | None:

@@ -11,7 +11,7 @@ from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Flags, bounds_of
 from polars_gower.runtime.tasks import Runner
 
-_SINGLE_PRECISION = 1e-6  # Heights may have been stored as Float32.
+_ROUNDING = 1e-6  # Heights may have been stored as Float32, or with six decimals.
 
 
 def holds_only_copies(table: Table, leaves: Leaves) -> Flags:
@@ -37,5 +37,5 @@ def misfit_merge(forest: Forest, table: Table, runner: Runner) -> tuple[float, f
     ward = 2 / (1 / forest.sizes[left] + 1 / forest.sizes[right])
     fits = np.zeros(len(merges), np.bool_)
     for factor in (1, ward, np.sqrt(ward)):
-        fits |= np.isclose(heights, factor * distances, _SINGLE_PRECISION, _SINGLE_PRECISION**2)
+        fits |= np.isclose(heights, factor * distances, _ROUNDING, _ROUNDING)
     return None if fits.all() else (heights[fits.argmin()], distances[fits.argmin()])

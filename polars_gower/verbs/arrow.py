@@ -29,7 +29,8 @@ def read_stream(stream: Any, role: str) -> tuple[pl.DataFrame, dict[str, Kind]]:
             table = pa.RecordBatchReader.from_stream(stream).read_all()
     except _FAILURES as error:
         raise GowerTypeError(
-            f"{role} cannot be read as Arrow: {error}; give each column one type and its own name"
+            f"{role} cannot be read as Arrow: {error}; give each column one plain type and its "
+            "own name, or drop it"
         ) from error
 
     columns, declared = {}, {}

@@ -267,13 +267,14 @@ def held_evidence(choices: Sequence[Choice], tables: Sequence[Columns]) -> dict[
 
 def _added_by_verbs(schema: pl.Schema, prefix: str) -> set[str]:
     """Our labels, and what was added beside them, describe a clustering and not the rows."""
-    found: set[str] = set()
-    for start in {"", prefix}:
-        labels = schema.get(f"{start}cluster")
-        has_labels = labels is not None and labels.is_integer()
-        if has_labels:
-            found.add(f"{start}cluster")
-        for added in (DETAILS, ASSIGNED) if has_labels else (DETAILS,):
-            if all(schema.get(start + name) == dtype for name, dtype in added.items()):
-                found.update(start + name for name in added)
+    labels = {name for name in ("cluster", f"{prefix}cluster") if name in schema}
+    found = {name for name in labels if schema[name].is_integer()}
+    # They are known by standing side by side, under any prefix.
+    for before, first, second in zip(["", *schema], schema, schema.names()[1:], strict=False):
+        start = first.removesuffix("is_clustroid")
+        if (first, second) == tuple(start + name for name in DETAILS):
+            found |= {first, second}
+        start = first.removesuffix("distance")
+        if (before, first, second) == tuple(start + name for name in ("cluster", *ASSIGNED)):
+            found |= {first, second}
     return found

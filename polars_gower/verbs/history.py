@@ -84,7 +84,8 @@ def checked(given: Input | None, call: Call) -> Frame | None:
         )
     for theirs, ours in matched.items():
         require_column(schema, theirs, "by or id", "the history")
-        dtypes.check_comparable(ours, call.schema[ours], schema[theirs], "the history")
+        cure = f"if the history comes from CSV, read it with schema_overrides= for {theirs!r}"
+        dtypes.check_comparable(ours, call.schema[ours], schema[theirs], "the history", cure)
     return saved
 
 
@@ -145,9 +146,9 @@ def _groups_of_merges(
 def check_distance(forest: Forest, table: Table, runner: Runner) -> None:
     if misfit := misfit_merge(forest, table, runner):
         raise GowerValueError(
-            f"the history was made with another distance: it merges two rows at {misfit[0]:.6g} "
-            f"that are {misfit[1]:.6g} apart by default; pass the spec=, or the on=, kinds= "
-            "and weights=, that cluster() was given"
+            f"the history was made with another distance, or rounded: it merges two rows at "
+            f"{misfit[0]:.8g} that are {misfit[1]:.8g} apart by default; pass the spec=, or the "
+            "on=, kinds= and weights=, that cluster() was given"
         )
 
 

@@ -35,7 +35,8 @@ def dtypes_of(
     found = [table.schema[name] for table in tables]
     if len(found) == 1 or dtypes.are_comparable(found[0], found[1], kind):
         return found
-    is_blank = [_may_be_blank(table, name, kind or kinds.Categorical(), reads) for table in tables]
+    reading = kind if isinstance(kind, kinds.Categorical) else kinds.Categorical()
+    is_blank = [_may_be_blank(table, name, reading, reads) for table in tables]
     if not any(is_blank):
         cure = _cure(name, tables[0], found[1]) or _cure(name, tables[1], found[0])
         dtypes.check_comparable(name, found[0], found[1], tables[1].role, cure or _CAST)
