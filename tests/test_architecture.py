@@ -22,7 +22,7 @@ BELOW = {
 
 
 def imports_of(layer):
-    for path in (Path(pg.__file__).parent / layer).glob("*.py"):
+    for path in (Path(pg.__file__).parent / layer).rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 yield from (f"{node.module}.{alias.name}".split(".") for alias in node.names)
@@ -39,6 +39,12 @@ def test_imports_point_one_way(layer):
 @pytest.mark.parametrize("layer", ["runtime", "metric", "hierarchy"])
 def test_the_numeric_layers_know_no_polars(layer):
     assert "polars" not in {name[0] for name in imports_of(layer)}
+
+
+def test_every_folder_is_a_layer_and_none_hides_a_verb():
+    folders = {path.parent.name for path in Path(pg.__file__).parent.glob("*/__init__.py")}
+    assert folders == set(BELOW)
+    assert folders.isdisjoint(pg.__all__)
 
 
 def test_import_loads_nothing_heavy():

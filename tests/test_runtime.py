@@ -286,3 +286,15 @@ for df in (ratings, holed):
     print([hashlib.sha256(np.asarray(result).tobytes()).hexdigest() for result in results])
 """
     assert run_python(code, NUMBA_CPU_NAME="generic") == run_python(code)
+
+
+def test_the_cache_key_follows_any_numeric_file_and_the_compile_options(tmp_path):
+    package = shutil.copytree(Path(pg.__file__).parent, tmp_path / "polars_gower")
+    code = "from polars_gower.runtime.jit import cache_key; print(cache_key())"
+    keys = [run_python(code, tmp_path, NUMBA_BOUNDSCHECK=checks) for checks in "01"]
+    (package / "new" / "deeper").mkdir(parents=True)
+    for value in (1, 2):
+        (package / "new" / "deeper" / "constants.py").write_text(f"WIDTH = {value}")
+        keys.append(run_python(code, tmp_path, NUMBA_BOUNDSCHECK="0"))
+    assert len(set(keys)) == 4
+    assert run_python(code, tmp_path, NUMBA_BOUNDSCHECK="0") == keys[-1]

@@ -46,9 +46,8 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
-    # Numba watches only a kernel's own file, so the cache name carries what it may inline.
-    layer = function.__module__.split(".")[1]
-    function.__qualname__ += f"_{_digest('metric')}{_digest(layer)}"
+    # Numba watches only a function's own file, so the cache name carries all else that counts.
+    function.__qualname__ += f"_{cache_key()}"
     compiled = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         compiled._cache = _ForgivingCache(function)
@@ -67,6 +66,13 @@ def view(function: Function) -> Function:
 
 
 @functools.cache
-def _digest(layer: str) -> str:
-    sources = sorted((Path(__file__).parents[1] / layer).glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+def cache_key(package: Path = Path(__file__).parents[1]) -> str:
+    """A digest of the compile options and of every source file that compiled code could reach.
+
+    Those are the files, in any folder, that do not import Polars.
+    """
+    digest = hashlib.sha256(repr((_OPTIONS, numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
+    for path in sorted(package.rglob("*.py")):
+        if b"\nimport polars as" not in (source := path.read_bytes()):
+            digest.update(source)
+    return digest.hexdigest()[:12]
