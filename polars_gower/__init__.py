@@ -7,17 +7,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 from polars_gower import namespace
-from polars_gower.columns.kinds import (
-    Asymmetric,
-    Categorical,
-    Circular,
-    Custom,
-    Kind,
-    Numeric,
-    Ordinal,
-    Set,
-    Text,
-)
 from polars_gower.errors import (
     GowerError,
     GowerMemoryError,
@@ -28,22 +17,35 @@ from polars_gower.errors import (
 
 if TYPE_CHECKING:
     from polars_gower import plots as plot
+    from polars_gower.columns.kinds import (
+        Asymmetric,
+        Categorical,
+        Circular,
+        Custom,
+        Kind,
+        Numeric,
+        Ordinal,
+        Set,
+        Text,
+    )
     from polars_gower.verbs.clustering import cluster, scores, with_clusters
     from polars_gower.verbs.describing import clustroids, profile
+    from polars_gower.verbs.distances import distance
+    from polars_gower.verbs.fitting import contributions, fit
     from polars_gower.verbs.matrices import cluster_matrix, matrix
-    from polars_gower.verbs.modelling import contributions, fit
     from polars_gower.verbs.neighbours import assign, join_nearest, nearest
-    from polars_gower.verbs.pairs import distance
 else:
 
     def __getattr__(name: str) -> object:
-        """Load the verbs on first use, since they bring in NumPy and Numba."""
+        """Load the verbs and kinds on first use, since they bring in NumPy and Numba."""
         if name == "plot":
             return importlib.import_module("polars_gower.plots")
         module = (namespace.VERBS | {"cluster_matrix": "matrices"}).get(name)
-        if module is None:
-            raise AttributeError(f"module 'polars_gower' has no attribute {name!r}")
-        return getattr(importlib.import_module(f"polars_gower.verbs.{module}"), name)
+        if module is not None:
+            return getattr(importlib.import_module(f"polars_gower.verbs.{module}"), name)
+        if name in __all__:
+            return getattr(importlib.import_module("polars_gower.columns.kinds"), name)
+        raise AttributeError(f"module 'polars_gower' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

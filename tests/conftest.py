@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from polars_gower.metric import comparison
+from polars_gower.runtime.tuning import Tuning
 
 pytest.register_assert_rewrite("samples")
 
@@ -22,8 +22,7 @@ def prefer_complete(request):
     return request.param
 
 
-@pytest.fixture(params=["resident", "tiled"])
-def lookups(request, monkeypatch):
-    """Terms of Text, Set and Custom from one whole table, and in a second run tile by tile."""
-    if request.param == "tiled":
-        monkeypatch.setattr(comparison, "RESIDENT_TERMS", 0)
+@pytest.fixture(params=[Tuning(), Tuning(most_resident_terms=0)], ids=["resident", "tiled"])
+def lookups(request):
+    """Options that take the terms of Text, Set and Custom from one table, and then from tiles."""
+    return {"_tuning": request.param}

@@ -1,25 +1,17 @@
 """Which values are missing: null, NaN and, for the kinds that clean text, blank text."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 import polars as pl
 
-from polars_gower.columns import dtypes, kinds
-from polars_gower.columns.kinds import Kind
+from polars_gower.columns import dtypes
+from polars_gower.columns.kinds import Column, Kind
 from polars_gower.columns.series import gathered
-from polars_gower.columns.spelling import WHITE_SPACE, cleaned
+from polars_gower.columns.spelling import WHITE_SPACE
 from polars_gower.runtime.arrays import Ints
 
 _MOST_NAMES_LISTED = 8
-
-
-class Compared(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def kind(self) -> Kind: ...
 
 
 def has_value(column: pl.Expr, dtype: pl.DataType, kind: Kind) -> pl.Expr:
@@ -31,11 +23,7 @@ def has_value(column: pl.Expr, dtype: pl.DataType, kind: Kind) -> pl.Expr:
 
 
 def _can_be_blank(dtype: pl.DataType, kind: Kind) -> bool:
-    if dtypes.family_of(dtype) != dtypes.TEXT:
-        return False
-    if isinstance(kind, kinds.Ordinal):
-        return all(cleaned(str(level)) for level in kind.levels or ())
-    return isinstance(kind, kinds.Categorical) and not kind.exact
+    return dtypes.is_text(dtype) and kind.reads_blank_as_missing()
 
 
 def is_all_missing(frame: pl.DataFrame | pl.LazyFrame, name: str, kind: Kind) -> bool:
@@ -45,7 +33,7 @@ def is_all_missing(frame: pl.DataFrame | pl.LazyFrame, name: str, kind: Kind) ->
     return not frame.lazy().select(has_value(column, schema[name], kind).any()).collect().item()
 
 
-def empty_rows(frame: pl.DataFrame, columns: Sequence[Compared]) -> Ints:
+def empty_rows(frame: pl.DataFrame, columns: Sequence[Column]) -> Ints:
     """The rows that have no value in any of these columns."""
     unsure = []
     for column in columns:
@@ -65,7 +53,7 @@ def empty_rows(frame: pl.DataFrame, columns: Sequence[Compared]) -> Ints:
     return rows
 
 
-def filter_for(empty: pl.DataFrame, columns: Sequence[Compared], every_name: list[str]) -> str:
+def filter_for(empty: pl.DataFrame, columns: Sequence[Column], every_name: list[str]) -> str:
     """The code that drops a table's empty rows, given those rows."""
     by_test: dict[str, list[str]] = {}
     for column in columns:

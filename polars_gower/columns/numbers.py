@@ -4,7 +4,6 @@ A value is measured in its column's unit: days for a Date, seconds for other tem
 """
 
 import math
-import re
 from datetime import timedelta
 from fractions import Fraction
 from typing import Any
@@ -19,50 +18,53 @@ from polars_gower.runtime.arrays import Floats
 
 Exact = int | float | Fraction
 
+_ONE = Fraction(1)
 _DAY = 86_400
-_TICKS_A_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 _SAFE_INTEGER = 1 << 62
 _EXACT_IN_A_FLOAT = 1 << 52
 
 
-def origin_within(low: Exact | None, high: Exact | None, dtype: str) -> Exact:
+def origin_within(low: Exact | None, high: Exact | None, dtype: pl.DataType) -> Exact:
     """What to subtract before rounding to floats: the tick of the range that is nearest 0."""
-    if low is None or high is None or dtype.startswith("Float"):
+    if low is None or high is None or dtype.is_float():
         return 0
     nearest = min(max(0, low), high)
     if isinstance(nearest, int):
         return nearest
-    detail = re.search(r"time_unit='(\w+)'|scale=(\d+)|^(Time)$", dtype)
-    ticks = 1
-    if detail:
-        ticks = 10 ** int(detail[2]) if detail[2] else _TICKS_A_SECOND[detail[1] or "ns"]
-    return Fraction(math.floor(Fraction(nearest) * ticks), ticks)
+    tick = _tick_size(dtype, dtype)
+    return math.floor(Fraction(nearest) / tick) * tick
 
 
-def amount_in(amount: float | timedelta, column: str, dtype: str) -> float:
+def amount_in(amount: float | timedelta, column: str, dtype: pl.DataType) -> float:
     """A range or a period, in the unit of a column of this dtype."""
     if not isinstance(amount, timedelta):
         return float(amount)
-    if family_of(dtype) not in TEMPORAL and dtype != "Null":
+    if family_of(dtype) not in TEMPORAL and dtype != pl.Null:
         raise GowerTypeError(f"column {column!r} has dtype {dtype}; give a number, not a timedelta")
-    return amount / timedelta(seconds=_DAY if dtype == "Date" else 1)
+    return amount / timedelta(seconds=_DAY if dtype == pl.Date else 1)
 
 
-def _ticks(series: pl.Series, unit_of: str) -> tuple[pl.Series, Fraction]:
-    """A whole-valued series as integers, and the size of one."""
-    series = unnamed(series)
-    dtype, unit = series.dtype, _DAY if unit_of == "Date" else 1
+def _tick_size(dtype: pl.DataType, unit_of: pl.DataType) -> Fraction:
+    """The step between two neighbouring values of a whole-valued dtype."""
     if isinstance(dtype, pl.Decimal):
-        return series.to_physical(), Fraction(1, 10**dtype.scale)
-    if dtype == pl.Date:
-        return series.to_physical(), Fraction(_DAY, unit)
-    if dtype.is_temporal():
-        ticks = _TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
-        return series.to_physical(), Fraction(1, ticks * unit)
-    return series if dtype.is_integer() else series.cast(pl.UInt8), Fraction(1)
+        return Fraction(1, 10**dtype.scale)
+    if not dtype.is_temporal():
+        return _ONE
+    unit = _DAY if isinstance(unit_of, pl.Date) else 1
+    if isinstance(dtype, pl.Date):
+        return Fraction(_DAY, unit)
+    return Fraction(1, _TICKS_PER_SECOND[getattr(dtype, "time_unit", "ns")] * unit)
 
 
-def exact_values(series: pl.Series, unit_of: str) -> list[Exact]:
+def _ticks(series: pl.Series, unit_of: pl.DataType) -> tuple[pl.Series, Fraction]:
+    """A whole-valued series as integers, and the size of one."""
+    ticks = unnamed(series).to_physical()
+    whole = ticks if ticks.dtype.is_integer() else ticks.cast(pl.UInt8)
+    return whole, _tick_size(series.dtype, unit_of)
+
+
+def exact_values(series: pl.Series, unit_of: pl.DataType) -> list[Exact]:
     """The values of a series without nulls, as Python numbers that compare exactly."""
     if series.dtype.is_float():
         return list((as_floats(series, 0, unit_of) + 0.0).tolist())  # Adding 0 unsigns -0.
@@ -70,7 +72,7 @@ def exact_values(series: pl.Series, unit_of: str) -> list[Exact]:
     return ticks.to_list() if size == 1 else [tick * size for tick in ticks.to_list()]
 
 
-def extremes(series: pl.Series, unit_of: str) -> list[Exact]:
+def extremes(series: pl.Series, unit_of: pl.DataType) -> list[Exact]:
     """The least and the greatest value, or nothing if all are missing."""
     if series.dtype.is_float():
         values = as_floats(series, 0, unit_of)
@@ -78,23 +80,12 @@ def extremes(series: pl.Series, unit_of: str) -> list[Exact]:
         return [float(low), float(high)] if low <= high else []
     ticks, size = _ticks(series, unit_of)
     ends: list[Any] = [ticks.min(), ticks.max()]
-    return [] if ends[0] is None else ends if size == 1 else [end * size for end in ends]
+    if ends[0] is None:
+        return []
+    return ends if size == 1 else [end * size for end in ends]
 
 
-def on_wall_clock(series: pl.Series) -> pl.Series:
-    """A datetime with a time zone as its own clock shows it, and other values as they are."""
-    if isinstance(series.dtype, pl.Datetime) and series.dtype.time_zone:
-        return unnamed(series).dt.replace_time_zone(None).alias(series.name)
-    return series
-
-
-def around_circle(series: pl.Series, period: float, unit_of: str) -> Floats:
-    """From 0 up to the period, and NaN where the value is missing."""
-    # Twice, because a tiny negative value first rounds to the period itself.
-    return as_floats(series, 0, unit_of, Fraction(period).numerator) % period % period
-
-
-def as_floats(series: pl.Series, origin: Exact, unit_of: str, cycle: int = 0) -> Floats:
+def as_floats(series: pl.Series, origin: Exact, unit_of: pl.DataType, cycle: int = 0) -> Floats:
     """`value - origin`, and NaN where it is missing.
 
     Whole values subtract, and drop their full cycles, before they round.
@@ -117,7 +108,8 @@ def _are_exact_floats(series: pl.Series, origin: Exact) -> bool:
     return isinstance(origin, int) and max(-ends[0], ends[1], abs(origin)) < _EXACT_IN_A_FLOAT
 
 
-def _whole_as_floats(series: pl.Series, origin: Exact, unit_of: str, cycle: int) -> Floats:
+def _whole_as_floats(series: pl.Series, origin: Exact, unit_of: pl.DataType, cycle: int) -> Floats:
+    """Works in whole steps of `1 / divisor`, in Python's integers where 64 bits are too few."""
     ticks, size = _ticks(series, unit_of)
     least: Any = ticks.min()
     most: Any = ticks.max()
@@ -138,13 +130,3 @@ def _whole_as_floats(series: pl.Series, origin: Exact, unit_of: str, cycle: int)
     if ticks.has_nulls():
         values[ticks.is_null().to_numpy()] = np.nan
     return values
-
-
-def written(number: Exact) -> str:
-    return repr(number) if isinstance(number, float) else str(number)
-
-
-def read(text: str) -> Exact:
-    if "/" in text:
-        return Fraction(text)
-    return int(text) if text.lstrip("-").isdigit() else float(text)

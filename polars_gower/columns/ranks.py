@@ -8,9 +8,7 @@ import polars as pl
 
 from polars_gower.columns.series import as_nulls, gathered, unnamed
 from polars_gower.errors import GowerTypeError
-from polars_gower.runtime.arrays import Ints
-
-NOT_FOUND = -1
+from polars_gower.runtime.arrays import NOT_FOUND, Ints
 
 
 def _by_value(dtype: Any) -> pl.DataType:

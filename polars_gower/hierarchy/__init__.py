@@ -1,1 +1,1 @@
-"""Merge histories, and the clusters cut from them. No Polars here."""
+"""Dendrograms: building them, and cutting them into clusters."""

@@ -3,12 +3,12 @@
 import numpy as np
 
 from polars_gower.hierarchy.cutting import Leaves
-from polars_gower.hierarchy.forest import Forest
+from polars_gower.hierarchy.dendrogram import Dendrogram
 from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.metric.distinct import differs
-from polars_gower.metric.pairwise import listed_distances
+from polars_gower.metric.explicit_pairs import pair_distances
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Flags, bounds_of
+from polars_gower.runtime.arrays import Flags, offsets_of
 from polars_gower.runtime.tasks import Runner
 
 _ROUNDING = 1e-6  # Heights may have been stored as Float32, or with six decimals.
@@ -16,25 +16,31 @@ _ROUNDING = 1e-6  # Heights may have been stored as Float32, or with six decimal
 
 def holds_only_copies(table: Table, leaves: Leaves) -> Flags:
     """For each node. The table lies in leaf order."""
-    changes_before = bounds_of(differs(table.columns()) | lacks_coverage(table)[1:])
-    last = leaves.starts + leaves.forest.sizes - 1
+    changes_before = offsets_of(differs(table.columns()) | lacks_coverage(table)[1:])
+    last = leaves.starts + leaves.dendrogram.sizes - 1
     return np.asarray(changes_before[leaves.starts] == changes_before[last])
 
 
-def misfit_merge(forest: Forest, table: Table, runner: Runner) -> tuple[float, float] | None:
+def misfit_merge(
+    dendrogram: Dendrogram, table: Table, runner: Runner
+) -> tuple[float, float] | None:
     """A height and a distance which show that the history was made with another distance.
 
     In every method two rows merge at their own distance. So do two sets of copies, except that
     Ward multiplies it by a factor, or with squared distances by the root of that.
     """
-    leaves = Leaves.of(forest)
+    leaves = Leaves.of(dendrogram)
     table = table.take(leaves.order)
     is_one_row = holds_only_copies(table, leaves)
-    merges = np.flatnonzero(is_one_row[forest.left] & is_one_row[forest.right])
-    left, right, heights = forest.left[merges], forest.right[merges], forest.heights[merges]
-    distances = listed_distances(table, table, leaves.starts[left], leaves.starts[right], runner)
+    merges = np.flatnonzero(is_one_row[dendrogram.left] & is_one_row[dendrogram.right])
+    left, right, heights = (
+        dendrogram.left[merges],
+        dendrogram.right[merges],
+        dendrogram.heights[merges],
+    )
+    distances = pair_distances(table, table, leaves.starts[left], leaves.starts[right], runner)
 
-    ward = 2 / (1 / forest.sizes[left] + 1 / forest.sizes[right])
+    ward = 2 / (1 / dendrogram.sizes[left] + 1 / dendrogram.sizes[right])
     fits = np.zeros(len(merges), np.bool_)
     for factor in (1, ward, np.sqrt(ward)):
         fits |= np.isclose(heights, factor * distances, _ROUNDING, _ROUNDING)

@@ -1,27 +1,36 @@
-"""From a table to its merge history: collapse the rows, and pick an algorithm for each group."""
+"""From a table to its dendrogram: collapse the rows, and pick an algorithm for each group."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.hierarchy import matrix_free, rules
-from polars_gower.hierarchy.dense import merges_from_matrix
-from polars_gower.hierarchy.forest import Forest, forest_from_merges, root_of
-from polars_gower.hierarchy.matrix import Matrix, weigh_copies_for_ward
-from polars_gower.hierarchy.rules import MERGE, Linkage
-from polars_gower.hierarchy.spanning import merges_from_spanning_tree
-from polars_gower.metric.comparison import Comparison, Ranges
+from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_merges, root_of
+from polars_gower.hierarchy.matrix_free import boruvka, stages
+from polars_gower.hierarchy.methods import MERGE, Linkage, Method
+from polars_gower.hierarchy.on_matrix.dispatch import merges_from_matrix
+from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix, weigh_copies_for_ward
+from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.distinct import Distinct, distinct_rows
 from polars_gower.metric.pairwise import all_distances, square_distances
-from polars_gower.metric.partition import partition
-from polars_gower.metric.search import Index
+from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Array, Floats, Ints, owners_of, split_by_cost
-from polars_gower.runtime.jit import kernel
+from polars_gower.runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Offsets,
+    owners_of,
+    split_by_cost,
+)
+from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
+from polars_gower.runtime.tuning import Tuning
+from polars_gower.search.index import Index
+from polars_gower.search.kd_splits import kd_splits
 
-MOST_ROWS_ON_A_MATRIX = 2048  # Above this, lists are quicker where the method allows them.
-_ENTRIES_A_BATCH = 1 << 19
+_TABLE_COPIES = 5  # Sorted, collapsed, in tree order, and in the tree's blocks.
+_ENTRIES_PER_BATCH = 1 << 19
 _LESS_MEMORY = "cluster fewer rows, or split them into groups with by="
 _NO_MATRIX = "use ward, average, complete, weighted or single, which hold no matrix"
 
@@ -31,36 +40,37 @@ class _Batch(NamedTuple):
 
     table: Table
     copies: Floats
-    groups: Ints
+    groups: Offsets
 
 
 def cluster_table(
-    table: Table, groups: Ints, linkage: Linkage, runner: Runner, order: Ints | None = None
-) -> Forest:
+    table: Table, groups: Offsets, linkage: Linkage, runner: Runner, order: Ints | None = None
+) -> Dendrogram:
     """Every pair in a group must have a distance. Identical rows merge in `order`."""
-    distinct = distinct_rows(table.measured_by(squared=linkage.square), groups, order)
+    distinct = distinct_rows(table.measured_by(is_squared=linkage.square), groups, order)
     merges = _finished(_merge_distinct(distinct, linkage, runner), groups, linkage)
     if len(distinct.table) < len(table):
         merges = _after_copies(merges, distinct.runs, groups)
-    return forest_from_merges(merges, distinct.order, groups)
+    return dendrogram_from_merges(merges, distinct.order, groups)
 
 
-def cluster_square(square: Floats, linkage: Linkage, runner: Runner) -> Forest:
+def cluster_square(square: Floats, linkage: Linkage, runner: Runner) -> Dendrogram:
     """Cluster a symmetric matrix, which is used up."""
     groups = np.array([0, len(square)])
     if linkage.square:
         np.square(square, out=square)
     matrix = Matrix.of(square.ravel(), np.ones(len(square)), groups)
     merges = _finished(merges_from_matrix(matrix, linkage, runner), groups, linkage)
-    return forest_from_merges(merges, np.arange(len(square)), groups)
+    return dendrogram_from_merges(merges, np.arange(len(square)), groups)
 
 
 def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Array:
     """The merges of each group in turn. They name rows by their place in `distinct.order`."""
-    groups, copies, sizes = distinct.groups, distinct.counts, np.diff(distinct.groups)
+    groups, copies, sizes = distinct.groups, distinct.copies, np.diff(distinct.groups)
     _require_memory(distinct.table, int(sizes.max(initial=0)), linkage, runner)
-    is_large = sizes > _most_on_a_matrix(distinct.table)
-    parts = split_by_cost(sizes * sizes + is_large * _ENTRIES_A_BATCH, _ENTRIES_A_BATCH)
+    is_large = sizes > _most_on_a_matrix(distinct.table, runner.tuning)
+    # A large group costs a whole batch, and so is alone in one.
+    parts = split_by_cost(sizes * sizes + is_large * _ENTRIES_PER_BATCH, _ENTRIES_PER_BATCH)
 
     def batch_of(part: slice) -> _Batch:
         rows = slice(groups[part.start], groups[part.stop])
@@ -69,7 +79,9 @@ def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Arr
 
     # Many small batches are one task each. A large group makes tasks of its own.
     small = [part for part in parts if not is_large[part.start] and len(parts) > 1]
-    results = runner.map(_merge_batch, (linkage,), list(map(batch_of, small)), stage="groups")
+    results = runner.map(
+        _merge_small_batch, (linkage, runner.tuning), list(map(batch_of, small)), stage="groups"
+    )
     done = {part.start: result for result, part in zip(results, small, strict=True)}
     merges = []
     for part in parts:
@@ -80,7 +92,7 @@ def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Arr
         )
         first = groups[part.start]
         for side in ("a", "b"):
-            if linkage.method == rules.DIVISIVE:
+            if linkage.method == Method.DIVISIVE:
                 made[side] += distinct.runs[first]
             else:
                 made[side] = distinct.runs[first + made[side]]
@@ -88,49 +100,54 @@ def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Arr
     return np.concatenate(merges)
 
 
-def _most_on_a_matrix(table: Table) -> int:
-    return MOST_ROWS_ON_A_MATRIX * (5 if table.metric.is_dear else 2) // 2
+def _most_on_a_matrix(table: Table, tuning: Tuning) -> int:
+    return int(tuning.most_rows_on_a_matrix * (2.5 if table.metric.is_expensive else 1))
 
 
 def _require_memory(table: Table, rows: int, linkage: Linkage, runner: Runner) -> None:
     needed, advice = 8 * rows * rows, _LESS_MEMORY
     if not linkage.is_matrix_free:
         advice = f"{_NO_MATRIX}, or {advice}"
-    elif rows > _most_on_a_matrix(table):
-        needed = 500 * rows if linkage.method == rules.SINGLE else matrix_free.bytes_needed(rows)
-        needed += 5 * rows * sum(array[:1].nbytes for array in table.rows)
+    elif rows > _most_on_a_matrix(table, runner.tuning):
+        needed = stages.bytes_needed(rows, runner.tuning)
+        if linkage.method == Method.SINGLE:
+            needed = boruvka.BYTES_PER_ROW * rows
+        needed += _TABLE_COPIES * rows * sum(array[:1].nbytes for array in table.rows)
     runner.require(
-        needed, f"{rules.METHODS[linkage.method]} linkage of {rows:,} distinct rows", advice
+        needed, f"{linkage.method.name.lower()} linkage of {rows:,} distinct rows", advice
     )
 
 
-def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner | None = None) -> Array:
-    runner = runner or Runner()
+def _merge_small_batch(linkage: Linkage, tuning: Tuning, batch: _Batch) -> Array:
+    return _merge_batch(linkage, batch, Runner(replace(tuning, threads=1)))
+
+
+def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner) -> Array:
     table, copies, groups = batch
-    if not linkage.is_matrix_free or groups[1] <= _most_on_a_matrix(table):
-        comparison = Comparison.of(table)
+    if not linkage.is_matrix_free or groups[1] <= _most_on_a_matrix(table, runner.tuning):
+        comparison = Comparison.of(table, table, runner.tuning)
         if len(groups) == 2:
             distances = square_distances(comparison, runner, stage="distances").ravel()
         else:
             distances = all_distances(comparison, Ranges.within(groups), runner)
         matrix = Matrix.of(distances, copies, groups)
-        if linkage.method == rules.WARD and copies.max() > 1:
+        if linkage.method == Method.WARD and copies.max() > 1:
             weigh_copies_for_ward(matrix)
         return merges_from_matrix(matrix, linkage, runner)
 
     # Renumber the rows in tree order, so that near clusters are near in memory too.
-    split = partition(table, groups)
-    order = split.order
-    index = Index(table.take(order), groups, split._replace(order=np.arange(len(table))))
-    if linkage.method == rules.SINGLE:
-        merges = merges_from_spanning_tree(index, runner)
+    splits = kd_splits(table, groups)
+    order, renumbered = splits.order, splits._replace(order=np.arange(len(table)))
+    index = Index(table.take(order), groups, runner.tuning, renumbered)
+    if linkage.method == Method.SINGLE:
+        merges = boruvka.merges_from_spanning_tree(index, runner)
     else:
-        merges = matrix_free.merges_from_lists(index, copies[order], linkage.method, runner)
+        merges = stages.merges_from_lists(index, copies[order], linkage.method, runner)
     merges["a"], merges["b"] = order[merges["a"]], order[merges["b"]]
     return merges
 
 
-def _finished(merges: Array, groups: Ints, linkage: Linkage) -> Array:
+def _finished(merges: Array, groups: Offsets, linkage: Linkage) -> Array:
     """Put merges in order of height, unless the method's heights may really fall."""
     if linkage.is_monotone:
         _raise_to_children(merges, np.arange(groups[-1]), np.zeros(groups[-1]))
@@ -140,7 +157,7 @@ def _finished(merges: Array, groups: Ints, linkage: Linkage) -> Array:
     return merges
 
 
-@kernel
+@compiled
 def _raise_to_children(merges: Array, parents: Ints, heights: Floats) -> None:
     """Rounding can put a merge a hair below the tied one that it builds on."""
     for merge in merges:
@@ -149,7 +166,7 @@ def _raise_to_children(merges: Array, parents: Ints, heights: Floats) -> None:
         parents[b] = a
 
 
-def _after_copies(merges: Array, runs: Ints, groups: Ints) -> Array:
+def _after_copies(merges: Array, runs: Offsets, groups: Offsets) -> Array:
     """Lead each group's merges with those of its identical rows."""
     firsts = runs[owners_of(runs)]
     for side in ("a", "b"):  # A copy that a merge names was parted from the earlier ones.

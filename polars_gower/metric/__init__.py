@@ -1,1 +1,1 @@
-"""Distances between encoded rows: the kernel, searches and sums. No Polars here."""
+"""Distances between encoded rows: the kernel, the tile loop and sums."""

@@ -6,15 +6,18 @@ share of the weight that it has values for.
 
 import numpy as np
 
-from polars_gower.metric.comparison import Comparison, Ranges
+from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.coverage import covered_weight
-from polars_gower.metric.kernel import TOLERANCE, Formula, shared_weight
-from polars_gower.metric.lanes import LANES, bits, lowest_bit
+from polars_gower.metric.formula import Formula
+from polars_gower.metric.kernel import shared_weight
 from polars_gower.metric.layout import Blocks, Rows
+from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
-from polars_gower.runtime.arrays import Flags, Floats, Ints, bounds_of, owners_of
-from polars_gower.runtime.jit import kernel
+from polars_gower.metric.tolerance import TOLERANCE
+from polars_gower.runtime.arrays import Flags, Floats, Ints, Offsets, offsets_of, owners_of
+from polars_gower.runtime.jit import compiled
+from polars_gower.runtime.simd import LANES, bits, lowest_bit
 from polars_gower.runtime.tasks import Runner
 
 # Shares of the weight are compared in this many whole steps, so that rounding breaks no tie.
@@ -30,7 +33,7 @@ def null_differences(left: Table, rows: Ints, right: Table, others: Ints) -> Int
     """For pairs of rows, the share of the weight that just one of the two lacks."""
     differing = np.zeros(len(rows))
     for place in np.flatnonzero(left.nullable | right.nullable):
-        ours, theirs = left.rows.marks[rows, place], right.rows.marks[others, place]
+        ours, theirs = left.rows.codes[rows, place], right.rows.codes[others, place]
         differing += left.metric.weights[place] * ((ours == MISSING) != (theirs == MISSING))
     return _in_steps(differing, left)
 
@@ -39,7 +42,7 @@ def _in_steps(weights: Floats, table: Table) -> Ints:
     return np.asarray(weights * (WEIGHT_STEPS / sum(table.metric.weights)) + 0.5, np.int64)
 
 
-def reaches_median_completeness(table: Table, groups: Ints) -> Flags:
+def reaches_median_completeness(table: Table, groups: Offsets) -> Flags:
     """Whether each row is at least as complete as the median row of its group."""
     shares, owners = completeness(table), owners_of(groups)
     ascending = shares[np.lexsort([shares, owners])]
@@ -59,7 +62,7 @@ def candidate_coverage(
     needed = CANDIDATE_SHARE * covered_weight(left)[rows] - rounding
 
     # A complete target shares all that a query has.
-    complete_before = bounds_of(right.rows.complete)
+    complete_before = offsets_of(right.rows.complete)
     complete_targets = complete_before[ranges.stop] - complete_before[ranges.start]
     complete_targets -= (skipped >= 0) & left.rows.complete[rows]
     unsure = np.flatnonzero(complete_targets == 0)
@@ -75,7 +78,7 @@ def candidate_coverage(
     return needed
 
 
-@kernel
+@compiled
 def _find_candidates(
     formula: Formula,
     queries: Rows,

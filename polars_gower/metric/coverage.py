@@ -2,14 +2,22 @@
 
 import numpy as np
 
-from polars_gower.metric.lanes import lowest_bit
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
-from polars_gower.runtime.arrays import Flags, Floats, Ints, owners_of, split_by_cost
-from polars_gower.runtime.jit import kernel
+from polars_gower.runtime.arrays import (
+    NOT_FOUND,
+    Flags,
+    Floats,
+    Ints,
+    Offsets,
+    owners_of,
+    split_by_cost,
+)
+from polars_gower.runtime.jit import compiled
+from polars_gower.runtime.simd import lowest_bit
 from polars_gower.runtime.tasks import Runner
 
-_PAIRS_A_TASK = 1 << 25
+_PAIRS_PER_TASK = 1 << 25
 
 
 def is_always_defined(table: Table, other: Table | None = None) -> bool:
@@ -22,8 +30,8 @@ def is_always_defined(table: Table, other: Table | None = None) -> bool:
 def covered_weight(table: Table) -> Floats:
     """Each row's weight of columns that are not missing."""
     covered = np.zeros(len(table))
-    for marks, weight in zip(table.rows.marks.T, table.metric.weights, strict=True):
-        covered += weight * (marks != MISSING)
+    for codes, weight in zip(table.rows.codes.T, table.metric.weights, strict=True):
+        covered += weight * (codes != MISSING)
     return covered
 
 
@@ -34,30 +42,38 @@ def lacks_coverage(table: Table) -> Flags:
     return covered_weight(table) < table.metric.formula.least_coverage
 
 
-def undefined_pair(table: Table, groups: Ints, runner: Runner) -> tuple[int, int] | None:
+def distances_to_self(table: Table) -> Floats:
+    """What the kernel gives for a row and itself: 0, unless it is filled for lack of coverage."""
+    return np.where(lacks_coverage(table), table.metric.fill, 0.0)
+
+
+def undefined_pair(table: Table, groups: Offsets, runner: Runner) -> tuple[int, int] | None:
     """Two rows of one group that have no distance, if there are any."""
     if is_always_defined(table):
         return None
     owners = owners_of(groups)
-    for row in np.flatnonzero(lacks_coverage(table) & (np.diff(groups) > 1)[owners])[:1]:
-        first = groups[owners[row]]
-        return int(first), int(max(row, first + 1))
+    is_isolated = lacks_coverage(table) & (np.diff(groups) > 1)[owners]
+    if is_isolated.any():
+        row = int(is_isolated.argmax())
+        first = int(groups[owners[row]])
+        return first, max(row, first + 1)
 
-    packed = np.packbits(table.rows.marks != MISSING, axis=1, bitorder="little")
+    # One row stands for all in its group with the same nulls, whose pattern is a set of bits.
+    packed = np.packbits(table.rows.codes != MISSING, axis=1, bitorder="little")
     patterns = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view("<i8")
     keyed = np.column_stack([owners, patterns])
     rows = np.sort(np.unique(keyed.view(f"V{keyed.strides[0]}"), return_index=True)[1])
     stops = np.searchsorted(rows, groups)[owners[rows] + 1]
     shared = (patterns[rows], stops, np.array(table.metric.weights))
     least = table.metric.formula.least_coverage
-    tasks = split_by_cost(stops - np.arange(len(rows)), _PAIRS_A_TASK)
+    tasks = split_by_cost(stops - np.arange(len(rows)), _PAIRS_PER_TASK)
     found = runner.map(
         lambda task: _first_undefined(*shared, least, task.start, task.stop), (), tasks, local=True
     )
-    return next(((int(rows[a]), int(rows[b])) for a, b in found if a >= 0), None)
+    return next(((int(rows[a]), int(rows[b])) for a, b in found if a != NOT_FOUND), None)
 
 
-@kernel
+@compiled
 def _first_undefined(
     patterns: Ints, stops: Ints, weights: Floats, least: float, start: int, stop: int
 ) -> tuple[int, int]:
@@ -71,4 +87,4 @@ def _first_undefined(
                     both &= both - 1
             if shared < least:
                 return row, other
-    return -1, -1
+    return NOT_FOUND, NOT_FOUND

@@ -6,19 +6,19 @@ import numpy as np
 
 from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, owners_of
+from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, Offsets, owners_of
 
-_FIRST_KEYS = 3
+_FIRST_KEYS = 3  # These few columns often settle the order, and then the rest need no sorting.
 
 
 class Distinct(NamedTuple):
     order: Ints  # All rows, by group and then by value.
-    runs: Ints  # The bounds of identical rows in that order.
-    groups: Ints  # The bounds of the groups among the distinct rows.
+    runs: Offsets  # The offsets of identical rows in that order.
+    groups: Offsets  # The offsets of the groups among the distinct rows.
     table: Table  # One row a run.
 
     @property
-    def counts(self) -> Floats:
+    def copies(self) -> Floats:
         return np.diff(self.runs).astype(np.float64)
 
     def expanded(self, values: Array) -> Array:
@@ -28,7 +28,7 @@ class Distinct(NamedTuple):
         return result
 
 
-def distinct_rows(table: Table, groups: Ints, order: Ints | None = None) -> Distinct:
+def distinct_rows(table: Table, groups: Offsets, order: Ints | None = None) -> Distinct:
     """Identical rows keep their place in `order`, which must keep the groups as they lie."""
     order = np.arange(len(table)) if order is None else order.copy()
     starts = np.zeros(len(table) + 1, np.bool_)

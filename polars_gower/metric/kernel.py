@@ -1,14 +1,20 @@
-"""Gower's distance (Biometrics 27, 1971) from one row to a block of rows.
+"""The kernel: Gower's distance (Biometrics 27, 1971) from one row to a block of rows.
 
-Every distance in the package comes from `score`. Its operations and their order do not depend
-on which row is the query or on which shortcuts apply, so a pair always gets the same bits.
+Every distance in the package comes from `distance_block`. Its operations and their order do not
+depend on which row is the query or on which shortcuts apply, so a pair always gets the same bits.
+
+The same code bounds the distance to a block of boxes from below. A box has a `low` and a `high`
+corner, and its closest point stands for it. For rows, `high` is None.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.lanes import (
+from polars_gower.metric.formula import Formula, Shape
+from polars_gower.metric.layout import Blocks, Rows
+from polars_gower.metric.terms import ABSENT, MISSING
+from polars_gower.runtime.arrays import Record
+from polars_gower.runtime.jit import inline
+from polars_gower.runtime.simd import (
     Lanes,
     as_counts,
     as_floats,
@@ -20,67 +26,23 @@ from polars_gower.metric.lanes import (
     multiply_add,
     where,
 )
-from polars_gower.metric.layout import Blocks, Rows
-from polars_gower.metric.terms import ABSENT, MISSING
-from polars_gower.runtime.arrays import Array, Flags, Floats, Record
-from polars_gower.runtime.jit import inline
 
-TOLERANCE = 1e-12
-
-# How a gap becomes a term.
-LINEAR, UNEQUAL, POWER, ARC, LOOKUP, SKIPPED = range(6)
-
-# NumPy scalars, because Numba would compile a function anew for each Python constant.
-_UNGUARDED, _NULLS, _EVERYTHING = np.arange(3, dtype=np.int8)
-
-GAP = np.dtype(
-    {
-        "names": ["scale", "cap", "unit", "power", "shape", "offset", "width"],
-        "formats": ["f8", "f8", "f8", "f8", "i8", "i8", "i8"],
-    }
-)
-# Neighbouring marks of one weight, which are counted as integers and weighed once.
-RUN = np.dtype([("start", "u4"), ("stop", "u4"), ("weight", "f8"), ("skips_absences", "i8")])
-# Linear gaps come before shaped ones, and runs of numbers before runs of codes.
-PART = np.dtype(
-    {
-        "names": ["gaps", "shaped_gaps", "gaps_stop", "runs", "code_runs", "runs_stop", "weight"],
-        "formats": ["u4", "u4", "u4", "u4", "u4", "u4", "f8"],
-    }
-)
-
-
-class Formula(NamedTuple):
-    gaps: Array
-    runs: Array
-    parts: Array
-    nullable: Flags
-    lookups: Floats
-    plain: bool  # One part, of mismatches and of linear gaps that stay within their spans.
-    skips_absences: bool
-    summed_weight: float  # What a mean is multiplied by to make a sum, or 0 for the mean.
-    ceiling: float
-    least_coverage: float
-    fill: float
-    squared: bool
+# What the terms must guard against. The compiler drops the guards that are not asked for.
+# These are NumPy scalars, because Numba would compile a function anew for each Python constant.
+_NOTHING, _NULLS, _EVERYTHING = np.arange(3, dtype=np.int8)
+_COUNT_ABSENCES, _SKIP_ABSENCES = np.False_, np.True_
 
 
 @inline
-def score(formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int) -> Lanes:
-    """The distances from a row to a block's rows; NaN where there is none."""
-    return _distances(formula, rows, row, blocks, None, block, formula.least_coverage)
-
-
-@inline
-def score_candidates(
+def distance_block(
     formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least_coverage: float
 ) -> Lanes:
-    """As `score`, and NaN for the rows that share less than this weight with the row."""
+    """The distances from a row to a block's rows. Those that share too little weight get NaN."""
     return _distances(formula, rows, row, blocks, None, block, least_coverage)
 
 
 @inline
-def bound(
+def lower_bound(
     formula: Formula,
     rows: Rows,
     row: int,
@@ -89,9 +51,11 @@ def bound(
     block: int,
     least_coverage: float,
 ) -> Lanes:
-    """Lower bounds for a block of boxes: the distance to the closest point of each."""
-    fill = formula.fill * formula.fill if formula.squared else formula.fill
-    return lesser(fill, _distances(formula, rows, row, low, high, block, least_coverage))
+    """No row in a box is nearer than this. NaN where none of them has a distance."""
+    bounds = _distances(formula, rows, row, low, high, block, least_coverage)
+    if formula.is_filled:
+        return lesser(formula.fill * formula.fill if formula.is_squared else formula.fill, bounds)
+    return bounds
 
 
 @inline
@@ -99,7 +63,7 @@ def shared_weight(formula: Formula, rows: Rows, row: int, blocks: Blocks, block:
     """The weight of the columns that a row and each of a block's rows both have values for."""
     weight = as_floats(0.0)
     for part in formula.parts:
-        weight = weight + _weight(formula, part, rows, row, blocks, block, np.bool_(False))
+        weight = weight + _weight(formula, part, rows, row, blocks, block, _COUNT_ABSENCES)
     return weight
 
 
@@ -114,10 +78,10 @@ def null_difference(
     for run in formula.runs:
         differing = as_counts(0)
         for column in range(run["start"], run["stop"]):
-            if rows.marks[row, column] == MISSING:
-                differing = differing + (load(low.marks, (block, column)) != MISSING)
+            if rows.codes[row, column] == MISSING:
+                differing = differing + (load(low.codes, (block, column)) != MISSING)
             elif formula.nullable[column]:
-                differing = differing + (load(high.marks, (block, column)) == MISSING)
+                differing = differing + (load(high.codes, (block, column)) == MISSING)
         weight = weight + as_floats(differing) * run["weight"]
     return weight
 
@@ -132,33 +96,35 @@ def _distances(
     block: int,
     least_coverage: float,
 ) -> Lanes:
-    top = low if high is None else high
-    complete = rows.complete[row] and top.complete[block]
-    if complete and formula.plain:
+    # A box has a value in a column if any of its rows has, which its high corner shows.
+    fullest = low if high is None else high
+    is_complete = rows.complete[row] and fullest.complete[block]
+    if is_complete and formula.is_plain:
         part = formula.parts[0]
-        terms = _terms(formula, part, rows, row, low, high, block, _UNGUARDED)
+        terms = _terms(formula, part, rows, row, low, high, block, _NOTHING)
         distance = _average(formula, terms, as_floats(part["weight"]))
-    elif formula.plain:
+    elif formula.is_plain:
         part = formula.parts[0]
-        weight = _weight(formula, part, rows, row, top, block, np.bool_(False))
+        weight = _weight(formula, part, rows, row, fullest, block, _COUNT_ABSENCES)
         terms = _terms(formula, part, rows, row, low, high, block, _NULLS)
         distance = _average(formula, terms, where(weight >= least_coverage, weight, np.nan))
     else:
         distance = coverage = as_floats(0.0)
         for part in formula.parts:
             weight = as_floats(part["weight"])
-            if not complete:
-                weight = _weight(formula, part, rows, row, top, block, np.bool_(False))
+            if not is_complete:
+                weight = _weight(formula, part, rows, row, fullest, block, _COUNT_ABSENCES)
             coverage = coverage + weight
             if formula.skips_absences:
-                weight = _weight(formula, part, rows, row, top, block, np.bool_(True))
+                weight = _weight(formula, part, rows, row, fullest, block, _SKIP_ABSENCES)
             terms = _terms(formula, part, rows, row, low, high, block, _EVERYTHING)
             distance = distance + _average(formula, terms, where(weight > 0.0, weight, 1.0))
         distance = where(coverage >= least_coverage, distance, np.nan)
+
     distance = lesser(formula.ceiling, distance)  # Rounding can pass it by one bit.
-    if formula.fill >= 0:
-        distance = where(distance >= 0.0, distance, formula.fill)
-    return distance * distance if formula.squared else distance
+    if formula.is_filled:
+        distance = where(distance == distance, distance, formula.fill)
+    return distance * distance if formula.is_squared else distance
 
 
 @inline
@@ -172,13 +138,13 @@ def _terms(
     block: int,
     guards: np.int8,
 ) -> Lanes:
-    """The weighted sum of a part's terms. The compiler drops the guards that are not asked for."""
+    """The weighted sum of a part's terms. A column that is missing in either row adds 0."""
     terms = as_floats(0.0)
-    for column in range(part["gaps"], part["shaped_gaps"]):
+    for column in range(part["linear_gaps"], part["shaped_gaps"]):
         gap = formula.gaps[column]
         term = _gaps(rows.numbers[row, column], low, high, block, column)
-        if guards != _UNGUARDED:
-            term = greater(term, 0.0)  # NaN becomes 0.
+        if guards != _NOTHING:
+            term = _nan_to_zero(term)
         if guards == _EVERYTHING:
             term = lesser(term, gap["cap"])
         terms = multiply_add(term, gap["scale"], terms)
@@ -186,26 +152,24 @@ def _terms(
     if guards == _EVERYTHING:
         for column in range(part["shaped_gaps"], part["gaps_stop"]):
             gap, value = formula.gaps[column], rows.numbers[row, column]
-            if gap["shape"] == LOOKUP and high is None and value >= 0:
-                codes = load(low.numbers, (block, column))
-                start = gap["offset"] + int(value) * gap["width"]
-                term = where(codes >= 0.0, gather(formula.lookups, start, greater(codes, 0.0)), 0.0)
-            elif gap["shape"] < ARC or (gap["shape"] == ARC and high is None):
-                term = _shaped(gap, greater(_gaps(value, low, high, block, column), 0.0))
+            if gap["shape"] == Shape.LOOKUP and high is None and not np.isnan(value):
+                term = _looked_up(formula, gap, value, load(low.numbers, (block, column)))
+            elif gap["shape"] < Shape.ARC or (gap["shape"] == Shape.ARC and high is None):
+                term = _shaped(gap, _nan_to_zero(_gaps(value, low, high, block, column)))
             else:  # A box says nothing of terms that do not grow with the gap.
                 continue
             terms = multiply_add(term, gap["scale"], terms)
 
-    for index in range(part["code_runs"], part["runs_stop"]):
+    for index in range(part["category_runs"], part["runs_stop"]):
         run, mismatches = formula.runs[index], as_counts(0)
         for column in range(run["start"], run["stop"]):
-            code, codes = rows.marks[row, column], load(low.marks, (block, column))
+            ours, theirs = rows.codes[row, column], load(low.codes, (block, column))
             if high is not None:
-                codes = lesser(load(high.marks, (block, column)), greater(codes, code))
-            if guards == _UNGUARDED:
-                mismatches = mismatches + (codes != code)
-            elif code != MISSING:
-                mismatches = mismatches + (codes != code) - (codes == MISSING)
+                theirs = lesser(load(high.codes, (block, column)), greater(theirs, ours))
+            if guards == _NOTHING:
+                mismatches = mismatches + (theirs != ours)
+            elif ours != MISSING:
+                mismatches = mismatches + (theirs != ours) - (theirs == MISSING)
         terms = multiply_add(as_floats(mismatches), run["weight"], terms)
     return terms
 
@@ -219,10 +183,22 @@ def _gaps(value: float, low: Blocks, high: Blocks | None, block: int, column: in
 
 
 @inline
+def _nan_to_zero(values: Lanes) -> Lanes:
+    """For values that are not negative, in one instruction."""
+    return greater(values, 0.0)
+
+
+@inline
+def _looked_up(formula: Formula, gap: Record, ours: float, theirs: Lanes) -> Lanes:
+    start = gap["lookup_start"] + int(ours) * gap["lookup_width"]
+    return where(theirs == theirs, gather(formula.lookups, start, _nan_to_zero(theirs)), 0.0)
+
+
+@inline
 def _shaped(gap: Record, gaps: Lanes) -> Lanes:
-    if gap["shape"] == UNEQUAL:
+    if gap["shape"] == Shape.UNEQUAL:
         return where(gaps > 0.0, 1.0, 0.0)
-    if gap["shape"] == ARC:
+    if gap["shape"] == Shape.ARC:
         return lesser(gaps, gap["unit"] - gaps)
     scaled = lesser(gaps, gap["cap"]) / gap["unit"]
     return scaled * scaled if gap["power"] == 2 else scaled ** gap["power"]
@@ -240,32 +216,22 @@ def _weight(
 ) -> Lanes:
     """The weight of the columns that both rows have values for, less shared absences if asked."""
     weight = as_floats(0.0)
-    for index in range(part["runs"], part["runs_stop"]):
-        run, shared, certain = formula.runs[index], as_counts(0), 0
+    for index in range(part["number_runs"], part["runs_stop"]):
+        run, shared, never_null = formula.runs[index], as_counts(0), 0
         for column in range(run["start"], run["stop"]):
-            code = rows.marks[row, column]
-            least = (
-                ABSENT if skips_absences and run["skips_absences"] and code == ABSENT else MISSING
-            )
-            if least == MISSING and not formula.nullable[column]:
-                certain += 1
-            elif code != MISSING:
-                shared = shared + (load(blocks.marks, (block, column)) > least)
-        weight = weight + as_floats(shared + certain) * run["weight"]
+            ours = rows.codes[row, column]
+            # The other row's code must exceed this for the column to count.
+            too_low = MISSING
+            if skips_absences and run["skips_absences"] and ours == ABSENT:
+                too_low = ABSENT
+            if too_low == MISSING and not formula.nullable[column]:
+                never_null += 1
+            elif ours != MISSING:
+                shared = shared + (load(blocks.codes, (block, column)) > too_low)
+        weight = weight + as_floats(shared + never_null) * run["weight"]
     return weight
 
 
 @inline
 def _average(formula: Formula, terms: Lanes, weight: Lanes) -> Lanes:
-    return terms * (formula.summed_weight / weight) if formula.summed_weight else terms / weight
-
-
-@inline
-def slack(distance: float, tolerance: float) -> float:
-    """How far another distance may lie from this one and still tie with it."""
-    return tolerance * min(max(distance, 1.0), 1e300)
-
-
-def inclusive(limit: float | Floats) -> Floats:
-    """Widen a bound so that rounding cannot drop what lies on it."""
-    return np.asarray(limit + TOLERANCE * np.maximum(limit, 1.0))
+    return terms * (formula.total_weight / weight) if formula.is_summed else terms / weight

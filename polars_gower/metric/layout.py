@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.lanes import LANES
-from polars_gower.runtime.arrays import Array, Codes, Flags, Floats, Ints
-from polars_gower.runtime.jit import inline, kernel
+from polars_gower.runtime.arrays import Array, Codes, Flags, Floats, Ints, Offsets
+from polars_gower.runtime.jit import compiled, inline
+from polars_gower.runtime.simd import LANES
 
 _CACHE_LINE = 64
 
 
 class Rows(NamedTuple):
-    numbers: Floats  # row, gap column
-    marks: Codes  # row, column: its code, or 1 for a number; 0 where it is missing
+    numbers: Floats  # row, column of numbers
+    codes: Codes  # row, column: its code, or 1 for a number; 0 where it is missing
     complete: Flags
 
     def take(self, rows: Ints | slice) -> "Rows":
@@ -24,15 +24,15 @@ class Rows(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    numbers: Floats  # block, gap column, lane
-    marks: Codes  # block, column, lane
+    numbers: Floats  # block, column of numbers, lane
+    codes: Codes  # block, column, lane
     complete: Flags
 
 
 def empty_blocks(rows: Rows, count: int) -> Blocks:
     return Blocks(
         aligned_zeros((count, rows.numbers.shape[1], LANES), np.float64),
-        aligned_zeros((count, rows.marks.shape[1], LANES), np.int32),
+        aligned_zeros((count, rows.codes.shape[1], LANES), np.int32),
         np.zeros(count, np.bool_),
     )
 
@@ -45,21 +45,21 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
     return np.ndarray(shape, dtype, raw, start)
 
 
-def pack(rows: Rows, bounds: Ints | None = None) -> Blocks:
+def pack(rows: Rows, offsets: Offsets | None = None) -> Blocks:
     """Give each run of rows a block, by default `LANES` rows at a time."""
-    if bounds is None:
+    if offsets is None:
         count = len(rows.complete)
-        bounds = np.minimum(np.arange(0, count + LANES, LANES), count)
-    blocks = empty_blocks(rows, len(bounds) - 1)
-    _pack(rows, bounds, blocks)
+        offsets = np.minimum(np.arange(0, count + LANES, LANES), count)
+    blocks = empty_blocks(rows, len(offsets) - 1)
+    _pack(rows, offsets, blocks)
     return blocks
 
 
-@kernel
-def _pack(rows: Rows, bounds: Ints, blocks: Blocks) -> None:
-    for block in range(len(bounds) - 1):
-        for row in range(bounds[block], bounds[block + 1]):
-            place(rows, row, blocks, block, row - bounds[block])
+@compiled
+def _pack(rows: Rows, offsets: Offsets, blocks: Blocks) -> None:
+    for block in range(len(offsets) - 1):
+        for row in range(offsets[block], offsets[block + 1]):
+            place(rows, row, blocks, block, row - offsets[block])
 
 
 @inline
@@ -67,6 +67,6 @@ def place(rows: Rows, row: int, blocks: Blocks, block: int, lane: int) -> None:
     """Copy a row into a lane. A block is filled from lane 0 up."""
     for column in range(rows.numbers.shape[1]):
         blocks.numbers[block, column, lane] = rows.numbers[row, column]
-    for column in range(rows.marks.shape[1]):
-        blocks.marks[block, column, lane] = rows.marks[row, column]
+    for column in range(rows.codes.shape[1]):
+        blocks.codes[block, column, lane] = rows.codes[row, column]
     blocks.complete[block] = rows.complete[row] and (lane == 0 or blocks.complete[block])

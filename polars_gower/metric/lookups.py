@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polars_gower.metric.terms import Lookup
-from polars_gower.runtime.arrays import Array, Codes, Flags, Floats, Ints, bounds_of
-from polars_gower.runtime.jit import kernel
+from polars_gower.runtime.arrays import Array, Codes, Flags, Floats, Ints, Offsets, offsets_of
+from polars_gower.runtime.jit import compiled
 
 SET_ELEMENT = np.dtype(">i4")  # Big-endian, so that sets sort by value as bytes.
 
@@ -49,13 +49,13 @@ class Jaccard(Lookup):
 
 class _Sets(NamedTuple):
     elements: Codes
-    bounds: Ints
+    offsets: Offsets
 
     @staticmethod
     def of(packed: Array) -> "_Sets":
         sizes = np.fromiter(map(len, packed), np.int64, len(packed)) // SET_ELEMENT.itemsize
         return _Sets(
-            np.frombuffer(b"".join(packed), SET_ELEMENT).astype(np.int32), bounds_of(sizes)
+            np.frombuffer(b"".join(packed), SET_ELEMENT).astype(np.int32), offsets_of(sizes)
         )
 
 
@@ -67,22 +67,22 @@ def _jaccard(left: Array, right: Array, step: int, width: int) -> Floats:
     return terms
 
 
-@kernel
+@compiled
 def _compare_sets(
     left: _Sets, right: _Sets, step: int, held: Flags, counts: Ints, out: Floats
 ) -> None:
     for row in range(len(out)):
-        ours = left.elements[left.bounds[row] : left.bounds[row + 1]]
-        bounds = right.bounds[row * step : row * step + out.shape[1] + 1]
+        ours = left.elements[left.offsets[row] : left.offsets[row + 1]]
+        offsets = right.offsets[row * step : row * step + out.shape[1] + 1]
         for element in ours:
             held[element] = True
         # One running count over all their elements has no branch for each set to mispredict.
-        count = counts[bounds[0]] = 0
-        for at in range(np.uint64(bounds[0]), np.uint64(bounds[-1])):
+        count = counts[offsets[0]] = 0
+        for at in range(np.uint64(offsets[0]), np.uint64(offsets[-1])):
             count += held[np.uint32(right.elements[at])]
             counts[at + np.uint64(1)] = count
         for column in range(out.shape[1]):
-            start, stop = bounds[column], bounds[column + 1]
+            start, stop = offsets[column], offsets[column + 1]
             shared = counts[stop] - counts[start]
             union = len(ours) + stop - start - shared
             out[row, column] = (union - shared) / max(union, 1)

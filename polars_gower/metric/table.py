@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from polars_gower.metric.formula import Metric
+from polars_gower.metric.definition import Metric
 from polars_gower.metric.layout import Blocks, Rows, pack
 from polars_gower.metric.terms import MISSING, Mismatch, Values
 from polars_gower.runtime.arrays import Array, Flags, Floats, Ints
@@ -26,24 +26,23 @@ class Table:
     @staticmethod
     def of(metric: Metric, columns: Sequence[Values]) -> "Table":
         count = len(columns[0].data)
-        numbers = np.empty((len(metric.gap_order), count))
-        marks = np.empty((len(columns), count), np.int32)
-        for place, index in enumerate(metric.gap_order):
+        numbers = np.empty((len(metric.number_order), count))
+        codes = np.empty((len(columns), count), np.int32)
+        for place, index in enumerate(metric.number_order):
             numbers[place] = columns[index].data
-        for place, index in enumerate(metric.mark_order):
+        for place, index in enumerate(metric.code_order):
             data = columns[index].data
-            marks[place] = (
-                data if isinstance(metric.columns[index].term, Mismatch) else data == data
-            )
+            is_category = isinstance(metric.columns[index].term, Mismatch)
+            codes[place] = data if is_category else ~np.isnan(data)
         vocabularies = {
             place: vocabulary
-            for place, index in enumerate(metric.gap_order)
+            for place, index in enumerate(metric.number_order)
             if (vocabulary := columns[index].vocabulary) is not None
         }
-        missing = marks == MISSING
+        missing = codes == MISSING
         return Table(
             metric,
-            Rows(numbers.T.copy(), marks.T.copy(), ~missing.any(axis=0)),
+            Rows(numbers.T.copy(), codes.T.copy(), ~missing.any(axis=0)),
             vocabularies,
             nullable=np.asarray(missing.any(axis=1)),
             low=np.fmin.reduce(numbers, axis=1, initial=np.inf),
@@ -85,8 +84,8 @@ class Table:
 
     def columns(self) -> list[Array]:
         """Each column's floats or codes, in the metric's order."""
-        arrays = dict(zip(self.metric.mark_order, self.rows.marks.T, strict=True))
-        arrays |= dict(zip(self.metric.gap_order, self.rows.numbers.T, strict=True))
+        arrays = dict(zip(self.metric.code_order, self.rows.codes.T, strict=True))
+        arrays |= dict(zip(self.metric.number_order, self.rows.numbers.T, strict=True))
         return [arrays[index] for index in range(len(arrays))]
 
     def shared_weight(self, rows: Ints, other: "Table", others: Ints) -> Floats:
@@ -97,7 +96,7 @@ class Table:
             rows, others, weights = rows[partial], others[partial], self.metric.weights
             shared = np.zeros(len(partial))
             for place, weight in enumerate(weights):
-                lesser = np.minimum(self.rows.marks[rows, place], other.rows.marks[others, place])
+                lesser = np.minimum(self.rows.codes[rows, place], other.rows.codes[others, place])
                 shared += weight * (lesser != MISSING)
             shares[partial] = shared / sum(weights)
         return shares

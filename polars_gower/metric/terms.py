@@ -45,10 +45,11 @@ class Lookup(ABC):
 
 Term = Gap | Arc | Mismatch | Lookup
 
-MISSING, ABSENT, PRESENT = 0, 1, 2
+MISSING = 0  # The code of a missing value. Other codes count from 1.
+ABSENT, PRESENT = 1, 2  # The codes of an Asymmetric column.
 
 
-class Column(NamedTuple):
+class WeightedTerm(NamedTuple):
     term: Term
     weight: float = 1.0
     part: int = 0  # Each part is averaged by itself, and the averages are added.
@@ -63,3 +64,4 @@ class Values(NamedTuple):
 
     data: Array
     vocabulary: Array | None = None
+    lookup: Lookup | None = None  # If the table of terms has grown to hold these values.

@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.ranks import group_numbers
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError, check_count
+from polars_gower.frames.grouping import Grouping
+from polars_gower.frames.history import History
+from polars_gower.frames.sources import Input, Source, collected
 from polars_gower.hierarchy.cutting import Leaves, merges_for_count
-from polars_gower.hierarchy.forest import Forest
+from polars_gower.hierarchy.dendrogram import Dendrogram
+from polars_gower.hierarchy.tree_layout import Branches, cut_height, top_branches
 from polars_gower.plots.captions import captions_of, counted
 from polars_gower.plots.style import GREY, GRID, INK, LABEL_WIDTH, PALETTE, heading, require_altair
 from polars_gower.runtime.arrays import Floats, Ints
-from polars_gower.verbs.history import prefix_of, read_tree
-from polars_gower.verbs.lazy import as_frame, collected
-from polars_gower.verbs.options import Input
 
 if TYPE_CHECKING:
     import altair as alt
 
 _MOST_TIPS = 60
-_TIPS_OF_A_LARGE_TREE = 30
+_TIPS_OF_PER_LARGE_TREE = 30
 _MOST_LINEAR_SPREAD = 25  # The highest merge over the median one.
 _WIDTH = 480
 
@@ -47,62 +47,47 @@ def dendrogram(history: Input, k: int | None = None) -> "alt.LayerChart":
     require_altair()
     if k is not None:
         check_count("k", k)
-    forest, ids = _read_one_tree(collected(as_frame(history, "history")))
-    if k is not None and k > forest.rows:
+    tree, ids = _read_one_tree(History(collected(Source.of(history, "history").frame)))
+    if k is not None and k > tree.rows:
         raise GowerValueError(
-            f"k is {k}, but the history has {counted(forest.rows, 'row')}; use a k from 1 to that"
+            f"k is {k}, but the history has {counted(tree.rows, 'row')}; use a k from 1 to that"
         )
-    leaves = Leaves.of(forest)
-    labels = leaves.labels(leaves.clusters(merges_for_count(forest, k or 1)))[leaves.order]
-    count = min(forest.rows, _MOST_TIPS)
-    if forest.rows > _MOST_TIPS:
-        count = min(count, max(_TIPS_OF_A_LARGE_TREE, k or 1))
-    branches = _branches(leaves, labels, count)
+    leaves = Leaves.of(tree)
+    labels = leaves.labels(leaves.clusters(merges_for_count(tree, k or 1)))[leaves.order]
+    count = min(tree.rows, _MOST_TIPS)
+    if tree.rows > _MOST_TIPS:
+        count = min(count, max(_TIPS_OF_PER_LARGE_TREE, k or 1))
+    branches = _as_frame(top_branches(leaves, labels, count))
     tips = _tips(branches.head(count), leaves, ids, names_clusters=(k or 1) > len(PALETTE))
-    chart = _draw(branches, tips, None if k is None else np.bincount(labels), _cut(forest, k))
-    return chart.properties(title=_heading(forest, k, count))
+    cut = cut_height(tree, k) if k is not None and 1 < k <= _MOST_TIPS else None
+    chart = _draw(branches, tips, None if k is None else np.bincount(labels), cut)
+    return chart.properties(title=_heading(tree, k, count))
 
 
-def _read_one_tree(saved: pl.DataFrame) -> tuple[Forest, pl.Series | None]:
-    keys = saved.columns[: saved.columns.index(prefix_of(saved.schema) + "node")]
+def _read_one_tree(history: History) -> tuple[Dendrogram, pl.Series | None]:
     try:
-        return read_tree(saved)
+        return history.one_tree()
     except GowerValueError:
-        if (groups := len(np.unique(group_numbers([saved], keys)))) < 2:
+        if (groups := Grouping.of(history.frame, history.keys).group_count) < 2:
             raise
         raise GowerValueError(
-            f"the history has {groups:,} groups by {', '.join(map(repr, keys))}, and a dendrogram "
-            "shows one tree; filter it to one group first"
+            f"the history has {groups:,} groups by {', '.join(map(repr, history.keys))}, and a "
+            "dendrogram shows one tree; filter it to one group first"
         ) from None
 
 
-def _branches(leaves: Leaves, labels: Ints, tips: int) -> pl.DataFrame:
-    """The tips in leaf order, then the merges above them, each with the way to its parent."""
-    forest = leaves.forest
-    merges = np.arange(forest.rows - tips, forest.rows - 1)
-    left, right, parents = forest.left[merges], forest.right[merges], forest.rows + merges
-    ends = np.setdiff1d([*left, *right, len(forest.sizes) - 1], parents)
-    nodes = np.concatenate([ends[np.argsort(leaves.starts[ends])], parents])
-
-    at = {node: index for index, node in enumerate(nodes)}
-    places, parent = np.arange(len(nodes), dtype=np.float64), np.arange(len(nodes))
-    for index, (a, b) in enumerate(zip(left, right, strict=True), tips):
-        sides = [at[a], at[b]]
-        places[index], parent[sides] = places[sides].mean(), index
-
-    heights = np.concatenate([np.zeros(tips), forest.heights[merges]])
-    first, sizes = leaves.starts[nodes], forest.sizes[nodes]
-    seams_before = np.cumsum(np.diff(labels, prepend=labels[0]) != 0)
+def _as_frame(branches: Branches) -> pl.DataFrame:
+    """A branch has a cluster only if it lies within one."""
     return pl.DataFrame(
         {
-            "node": nodes,
-            "rows": sizes,
-            "clusters": 1 + seams_before[first + sizes - 1] - seams_before[first],
-            "cluster": labels[first],
-            "place": places,
-            "height": heights,
-            "parent_place": places[parent],
-            "parent_height": heights[parent],
+            "node": branches.nodes,
+            "rows": branches.rows,
+            "clusters": branches.cluster_counts,
+            "cluster": branches.first_labels,
+            "place": branches.places,
+            "height": branches.heights,
+            "parent_place": branches.places[branches.parents],
+            "parent_height": branches.heights[branches.parents],
         }
     ).with_columns(pl.when(pl.col("clusters") == 1).then("cluster").alias("cluster"))
 
@@ -113,7 +98,7 @@ def _tips(
     first_rows = leaves.order[leaves.starts[tips["node"].to_numpy()]]
     names = captions_of(pl.Series(first_rows) if ids is None else gathered(ids, first_rows))
     # Among sizes, a bare number would read as one more size.
-    lead = "" if tips.height == leaves.forest.rows else "row " if ids is None else "id "
+    lead = "" if tips.height == leaves.dendrogram.rows else "row " if ids is None else "id "
     captions = []
     for name, tip in zip(names, tips.iter_rows(named=True), strict=True):
         caption = lead + name if tip["rows"] == 1 else counted(tip["rows"], "row")
@@ -121,29 +106,20 @@ def _tips(
             caption += f" in {tip['clusters']:,} clusters"
         elif names_clusters:
             caption += f" (cluster {tip['cluster']})"
-        captions.append(caption if len(leaves.forest.left) else "")
+        captions.append(caption if len(leaves.dendrogram.left) else "")
     return tips.with_columns(caption=pl.Series(captions))
 
 
-def _cut(forest: Forest, k: int | None) -> float | None:
-    """A height that parts the clusters, where there is one in view."""
-    if k is None or not 1 < k <= _MOST_TIPS:
-        return None
-    made = merges_for_count(forest, k)
-    below, above = forest.heights[made].max(initial=0), forest.heights[~made].min()
-    return float(below + above) / 2 if below < above else None
-
-
-def _heading(forest: Forest, k: int | None, tips: int) -> "alt.TitleParams":
-    if not len(forest.left):
+def _heading(tree: Dendrogram, k: int | None, tips: int) -> "alt.TitleParams":
+    if not len(tree.left):
         return heading("No merges", ["The table had fewer than two rows."])
     notes = []
-    if tips < forest.rows:
+    if tips < tree.rows:
         notes.append(f"The last {tips - 1} merges. Each tip stands for a subtree.")
-    if (np.diff(forest.heights[forest.rows - tips :]) < -1e-12).any():
+    if (np.diff(tree.heights[tree.rows - tips :]) < -1e-12).any():
         notes.append("Some merges lie lower than earlier ones.")
     clusters = "" if k is None else f" in {counted(k, 'cluster')}"
-    return heading(counted(forest.rows, "row") + clusters, notes)
+    return heading(counted(tree.rows, "row") + clusters, notes)
 
 
 def _colour(tips: pl.DataFrame, sizes: Ints | None) -> Any:

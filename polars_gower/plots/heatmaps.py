@@ -1,5 +1,7 @@
 """`heatmap`: the distances between rows, or between runs of rows, in tree order."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
@@ -7,21 +9,18 @@ import polars as pl
 
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError
+from polars_gower.frames.fitter import Fitter
+from polars_gower.frames.grouped_input import GroupedInput, NoRowsError, needed_columns
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.options import HeatmapOptions, Options
+from polars_gower.frames.saved_history import SavedHistory, dendrogram_for
+from polars_gower.frames.signatures import with_options
+from polars_gower.frames.sources import Input, collected
 from polars_gower.hierarchy.cutting import Leaves
-from polars_gower.metric.coverage import lacks_coverage
-from polars_gower.metric.distinct import distinct_rows
-from polars_gower.metric.folds import Members
-from polars_gower.metric.sums import upper_slabs
-from polars_gower.metric.table import Table
+from polars_gower.partitions.mean_distances import mean_distances
 from polars_gower.plots.captions import captions_of, counted
 from polars_gower.plots.style import INK, LABEL_WIDTH, heading, require_altair
-from polars_gower.runtime.arrays import Floats, Ints, owners_of
-from polars_gower.runtime.tasks import Runner
-from polars_gower.verbs import history as histories
-from polars_gower.verbs.call import Call
-from polars_gower.verbs.lazy import collected
-from polars_gower.verbs.linking import Grouped, linkage_of
-from polars_gower.verbs.options import ClusterOptions, Input, with_options
+from polars_gower.runtime.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     import altair as alt
@@ -31,8 +30,8 @@ _MOST_RUNS = 70  # Its square is just under Altair's limit of 5,000 rows.
 
 @with_options
 def heatmap(
-    frame: Input, *, history: Input | None = None, **options: Unpack[ClusterOptions]
-) -> "alt.LayerChart":
+    frame: Input, *, history: Input | None = None, **given: Unpack[HeatmapOptions]
+) -> alt.LayerChart:
     """Draw the distances between the rows in tree order, so that clusters are dark squares.
 
     Up to 70 rows are each named by id or position. A larger table is divided into 70 runs of
@@ -50,48 +49,37 @@ def heatmap(
     'Distances between 5 rows, in tree order'
     """
     require_altair()
-    call, linkage = Call(frame, options), linkage_of(options)
-    saved, table = histories.checked(history, call), collected(call.narrowed(call.frame))
-    with call.runner() as runner:
-        rows = Grouped(call, table, runner, saved=saved)
-        if not (table := rows.frame).height:
+    options = Options.parse(given)
+    inputs = Inputs.of(frame, options)
+    fitter = Fitter.of(inputs, options)
+    saved = None if history is None else SavedHistory(history, inputs, options)
+
+    frame = collected(fitter.narrowed(inputs.left.frame))
+    with options.runner() as runner:
+        spec = fitter.fit([frame], runner)
+        try:
+            rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        except NoRowsError:
+            message = "the table has no rows to draw; check the filters before this call"
+            raise GowerValueError(message) from None
+        if (groups := rows.grouping.group_count) > 1:
             raise GowerValueError(
-                "the table has no rows to draw; check the filters before this call"
-            )
-        if (groups := len(rows.grouping.bounds) - 1) > 1:
-            raise GowerValueError(
-                f"the table has {groups:,} groups by {', '.join(map(repr, call.by))}, and a "
+                f"the table has {groups:,} groups by {', '.join(map(repr, inputs.by))}, and a "
                 "heatmap shows one tree; filter it to one group first, or leave by= out"
             )
-        order, count = Leaves.of(rows.forest(linkage)).order, min(table.height, _MOST_RUNS)
-        runs = np.arange(count + 1) * table.height // count
-        means = _mean_distances(rows.table.take(order), runs, runner)
+        table = rows.encode(spec, options.fill_distance, runner)
+        order = Leaves.of(dendrogram_for(rows, table, saved, options, runner)).order
+        count = min(len(table), _MOST_RUNS)
+        runs = np.arange(count + 1) * len(table) // count
+        means = mean_distances(table.take(order), runs, runner)
 
-    if count < table.height:
+    if count < len(table):
         return _draw_runs(means, runs)
-    names = (
-        pl.Series(rows.positions[order])
-        if call.id is None
-        else gathered(table.get_column(call.id), order)
-    )
-    return _draw_rows(means, captions_of(names))
+    names = pl.Series(rows.positions) if inputs.id is None else rows.frame.get_column(inputs.id)
+    return _draw_rows(means, captions_of(gathered(names, order)))
 
 
-def _mean_distances(table: Table, runs: Ints, runner: Runner) -> Floats:
-    distinct, sizes = distinct_rows(table, runs), np.diff(runs)
-    members = Members(owners_of(distinct.groups), distinct.counts)
-    sums = np.zeros((len(sizes), len(sizes)))
-    for batch, values in upper_slabs(distinct.table, members, runner, False, "mean distances"):
-        sums[batch, batch.start :] = values
-    # The sums put a row of nulls at the filled distance from itself too.
-    to_self = np.where(lacks_coverage(table), table.metric.fill, 0.0)
-    sums = np.triu(sums) + np.triu(sums, 1).T - np.diag(np.add.reduceat(to_self, runs[:-1]))
-    pairs = np.outer(sizes, sizes) - np.diag(sizes)
-    means: Floats = np.divide(sums, pairs, out=np.zeros_like(sums), where=pairs > 0)
-    return means
-
-
-def _cells(means: Floats, runs: Ints, title: str, axis: "alt.Axis | None") -> "alt.Chart":
+def _cells(means: Floats, runs: Ints, title: str, axis: alt.Axis | None) -> alt.Chart:
     import altair as alt
 
     down, across = np.divmod(np.arange(means.size), len(means))
@@ -106,7 +94,7 @@ def _cells(means: Floats, runs: Ints, title: str, axis: "alt.Axis | None") -> "a
     )
     span = [0, int(runs[-1])]
     shades = alt.Scale(scheme="blues", reverse=True, domain=[0, float(means.max()) or 1])
-    # Cells overlap a little, or pale seams would show between them.
+    # Cells overlap a little, or pale split_points would show between them.
     chart: alt.Chart = (
         alt.Chart(cells)
         .mark_rect(x2Offset=1, y2Offset=1)
@@ -122,7 +110,7 @@ def _cells(means: Floats, runs: Ints, title: str, axis: "alt.Axis | None") -> "a
     return chart
 
 
-def _draw_rows(distances: Floats, captions: list[str]) -> "alt.LayerChart":
+def _draw_rows(distances: Floats, captions: list[str]) -> alt.LayerChart:
     import altair as alt
 
     count = len(captions)
@@ -139,7 +127,7 @@ def _draw_rows(distances: Floats, captions: list[str]) -> "alt.LayerChart":
     return alt.LayerChart(layer=layers, width=side, height=side, title=title)
 
 
-def _draw_runs(means: Floats, runs: Ints) -> "alt.LayerChart":
+def _draw_runs(means: Floats, runs: Ints) -> alt.LayerChart:
     import altair as alt
 
     axis = alt.Axis(title="position in tree order", grid=False, tickCount=6)

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gower.errors import GowerValueError
+from polars_gower.frames.grouping import Grouping
+from polars_gower.frames.sources import Input, Source, collected
 from polars_gower.plots.captions import captions_of
 from polars_gower.plots.style import GRID, INK, LABEL_WIDTH, PALETTE, heading, require_altair
-from polars_gower.verbs.lazy import as_frame, collected
-from polars_gower.verbs.options import Input
-from polars_gower.verbs.rows import Grouping
 
 if TYPE_CHECKING:
     import altair as alt
@@ -33,7 +32,7 @@ def scores(scores: Input) -> "alt.VConcatChart":
     'Silhouette and cluster sizes by k'
     """
     require_altair()
-    frame = collected(as_frame(scores, "scores"))
+    frame = collected(Source.of(scores, "scores").frame)
     prefix = _prefix_of(frame.schema)
     keys = frame.columns[: min(frame.columns.index(prefix + name) for name in _COLUMNS)]
     points = pl.DataFrame({name: frame.get_column(prefix + name) for name in _COLUMNS})
@@ -42,7 +41,7 @@ def scores(scores: Input) -> "alt.VConcatChart":
         notes = ["No scores: the table was too small for every k."]
     elif keys:
         grouping = Grouping.of(frame, keys)
-        if (count := len(grouping.bounds) - 1) > len(PALETTE):
+        if (count := grouping.group_count) > len(PALETTE):
             points = _over_all_groups(points)
             notes = [f"{count:,} groups: their mean silhouette, and the extreme sizes in any."]
         else:

@@ -1,1 +1,1 @@
-"""What any long computation needs: compilation, tasks, progress and memory."""
+"""What any long computation needs: compilation, vectors, tasks, progress and memory."""

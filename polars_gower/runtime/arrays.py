@@ -7,26 +7,28 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Offsets = Ints  # Where each of some consecutive runs starts, and where the last one ends.
 Codes = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
 Record = Any  # One element of a structured array.
 
-
-def bounds_of(sizes: Array) -> Ints:
-    """Where consecutive runs of these sizes start, and where the last one ends."""
-    bounds = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=bounds[1:])
-    return bounds
+NOT_FOUND = -1  # In place of a position.
 
 
-def owners_of(bounds: Ints) -> Ints:
+def offsets_of(sizes: Array) -> Offsets:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def owners_of(offsets: Offsets) -> Ints:
     """The number of the run that each position lies in."""
-    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
-def run_bounds(values: Array) -> Ints:
-    """The bounds of the runs of equal neighbours."""
+def run_offsets(values: Array) -> Offsets:
+    """The offsets of the runs of equal neighbours."""
     edges = np.ones(len(values) + 1, np.bool_)
     edges[1:-1] = values[1:] != values[:-1]
     return np.flatnonzero(edges)
@@ -34,9 +36,9 @@ def run_bounds(values: Array) -> Ints:
 
 def count_from(starts: Ints, sizes: Ints) -> Ints:
     """The ranges `start .. start + size`, laid end to end."""
-    bounds = bounds_of(sizes)
-    counted = np.repeat(starts - bounds[:-1], sizes)
-    counted += np.arange(bounds[-1])
+    offsets = offsets_of(sizes)
+    counted = np.repeat(starts - offsets[:-1], sizes)
+    counted += np.arange(offsets[-1])
     return counted
 
 

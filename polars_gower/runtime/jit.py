@@ -1,8 +1,9 @@
-"""How every kernel is compiled."""
+"""How functions are compiled, and how the compiled code is cached."""
 
 import contextlib
 import functools
 import hashlib
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -10,6 +11,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.extending import overload_method
 
 from polars_gower.errors import GowerError
 
@@ -20,12 +22,73 @@ if numba.config.DISABLE_JIT:
     )
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Interface = TypeVar("Interface", bound=type)
 
-# Kernels allocate nothing, so reference counting (_nrt) would only make threads contend.
+# Compiled code allocates nothing, so reference counting (_nrt) would only make threads contend.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INLINE_OPTIONS = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 # Also keeps a constant from becoming a literal type, for which Numba would compile anew.
 signed = cast(Callable[[Any], int], np.int64)
+# An index that cannot be negative spares the check for wrapping around.
+unsigned = cast(Callable[[Any], int], np.uint64)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    # Numba watches only a function's own file, so the cache name carries all else that counts.
+    function.__qualname__ += f"_{cache_key()}"
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher._cache = _ForgivingCache(function)
+    return cast(Function, dispatcher)
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return cast(Function, numba.njit(**_INLINE_OPTIONS)(function))
+
+
+def inline_view(function: Function) -> Function:
+    """Like `inline`, for a function that returns a slice, which a call could not keep alive."""
+    return cast(Function, numba.njit(**_OPTIONS, inline="always")(function))
+
+
+def compiled_protocol(protocol: Interface) -> Interface:
+    """Let compiled code call a protocol's methods on any NamedTuple.
+
+    The method is chosen and inlined at compile time, so one loop can serve several classes at no
+    cost. A class without the method gets the protocol's own.
+    """
+    for name, default in vars(protocol).items():
+        if inspect.isfunction(default) and not name.startswith("_"):
+            _compile_method(name, default)
+    return protocol
+
+
+def _compile_method(name: str, default: Callable[..., Any]) -> None:
+    def implementation_for(tuple_type: Any, *_: Any) -> Any:
+        return getattr(tuple_type.instance_class, name, default)
+
+    implementation_for.__signature__ = inspect.signature(default)  # type: ignore[attr-defined]
+    register = overload_method(
+        numba.types.BaseNamedTuple, name, jit_options=_INLINE_OPTIONS, strict=False
+    )
+    register(implementation_for)
+
+
+@functools.cache
+def cache_key() -> str:
+    """A digest of the compile options and of every source file that compiled code could reach.
+
+    Those are the files, in any folder, that do not import Polars.
+    """
+    options = (_INLINE_OPTIONS, numba.config.BOUNDSCHECK, numba.config.OPT)
+    digest = hashlib.sha256(repr(options).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        if b"\nimport polars as" not in (source := path.read_bytes()):
+            digest.update(source)
+    return digest.hexdigest()[:12]
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]
@@ -39,40 +102,6 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
                 self.flush()
             return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
+    def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(Exception):  # Saving reads the index too.
-            super().save_overload(signature, compiled)
-
-
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and cache it on disk."""
-    # Numba watches only a function's own file, so the cache name carries all else that counts.
-    function.__qualname__ += f"_{cache_key()}"
-    compiled = numba.njit(**_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        compiled._cache = _ForgivingCache(function)
-    return cast(Function, compiled)
-
-
-def inline(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    compiled = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
-    return cast(Function, compiled)
-
-
-def view(function: Function) -> Function:
-    """Like `inline`, for a function that returns a slice, which a call could not keep alive."""
-    return cast(Function, numba.njit(**_OPTIONS, inline="always")(function))
-
-
-@functools.cache
-def cache_key(package: Path = Path(__file__).parents[1]) -> str:
-    """A digest of the compile options and of every source file that compiled code could reach.
-
-    Those are the files, in any folder, that do not import Polars.
-    """
-    digest = hashlib.sha256(repr((_OPTIONS, numba.config.BOUNDSCHECK, numba.config.OPT)).encode())
-    for path in sorted(package.rglob("*.py")):
-        if b"\nimport polars as" not in (source := path.read_bytes()):
-            digest.update(source)
-    return digest.hexdigest()[:12]
+            super().save_overload(signature, result)

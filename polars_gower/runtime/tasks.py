@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 
 from polars_gower.runtime import memory
 from polars_gower.runtime.arrays import Array, split_evenly
+from polars_gower.runtime.executors import remote_for
 from polars_gower.runtime.progress import Progress
-from polars_gower.runtime.remote import remote_for
+from polars_gower.runtime.tuning import Tuning
 
 Result = TypeVar("Result")
 
 _TASKS_AHEAD = 4  # For each worker.
-_MOST_ITEMS_A_REMOTE_TASK = 16
+_MOST_ITEMS_PER_REMOTE_TASK = 16
 _HEARTBEAT_SECONDS = 0.25
 
 _worker = threading.local()
@@ -72,13 +73,15 @@ class Runner:
 
     def __init__(
         self,
-        threads: int = 1,
+        tuning: Tuning,
         executor: Any = None,
         progress: bool | None = False,
         memory_limit: float | None = None,
     ) -> None:
-        self._remote = None if executor is None else remote_for(executor)
-        self._threads = threads
+        self._remote = (
+            None if executor is None else remote_for(executor, tuning.seconds_between_worker_counts)
+        )
+        self.tuning, self._threads = tuning, tuning.threads or 1
         self._memory_limit = memory_limit
         self.is_local = executor is None
         self.progress = Progress(progress)
@@ -165,7 +168,7 @@ class Runner:
     ) -> Generator[Result]:
         assert self._remote is not None
         # A round trip costs about as much as an item, so each carries several.
-        size = min(_MOST_ITEMS_A_REMOTE_TASK, len(items) // (8 * self.width) + 1)
+        size = min(_MOST_ITEMS_PER_REMOTE_TASK, len(items) // (8 * self.width) + 1)
         call = self._remote.call_of(function, shared)
         started = (self._remote.start(call, items[part]) for part in split_evenly(len(items), size))
         for results in _in_order(started, lambda: _TASKS_AHEAD * self.width):

@@ -1,1 +1,1 @@
-"""The verbs: Polars frames in, Polars frames out."""
+"""The public functions, a file for each family. Each checks, fits, encodes, computes and builds."""

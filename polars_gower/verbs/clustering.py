@@ -1,25 +1,38 @@
 """`cluster`, `with_clusters` and `scores`: merge histories and their cuts."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from polars_gower.errors import GowerTypeError, GowerValueError, check_count, check_number
-from polars_gower.hierarchy.centres import centres_of
-from polars_gower.hierarchy.cutting import Leaves, merges_below, merges_for_count
-from polars_gower.hierarchy.extents import merges_within
-from polars_gower.hierarchy.forest import merge_bounds
-from polars_gower.hierarchy.silhouettes import silhouettes
-from polars_gower.runtime.arrays import Ints
+from polars_gower.errors import GowerTypeError, check_count
+from polars_gower.frames.fitter import Fitter
+from polars_gower.frames.grouped_input import (
+    GroupedInput,
+    needed_columns,
+    on_whole_table,
+    refuse_empty_rows,
+)
+from polars_gower.frames.history import history_columns, history_schema
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.options import (
+    ClusterOptions,
+    LabelOptions,
+    Options,
+)
+from polars_gower.frames.results import DETAILS, frame_of, result_schema
+from polars_gower.frames.saved_history import SavedHistory, dendrogram_for
+from polars_gower.frames.signatures import verb
+from polars_gower.frames.sources import Frame, Input
+from polars_gower.frames.stopping_rules import StoppingRule
+from polars_gower.hierarchy.cutting import Leaves
+from polars_gower.hierarchy.linkage import cluster_table
+from polars_gower.partitions.cuts import cut_scores, row_details
+from polars_gower.runtime.arrays import Array
 from polars_gower.runtime.tasks import Runner
-from polars_gower.verbs import history as histories
-from polars_gower.verbs.call import DETAILS, Call
-from polars_gower.verbs.lazy import frame_of
-from polars_gower.verbs.linking import Grouped, linkage_of, on_groups
-from polars_gower.verbs.options import ClusterOptions, Frame, Input, LabelOptions, option, verb
-from polars_gower.verbs.rows import Grouping
 
 _SCORES = {
     "k": pl.UInt32,
@@ -31,7 +44,7 @@ _SCORES = {
 
 
 @verb
-def cluster(frame: Input, **options: Unpack[ClusterOptions]) -> Frame:
+def cluster(frame: Input, **given: Unpack[ClusterOptions]) -> Frame:
     """Cluster the rows hierarchically, and give the merges: `node, left, right, height, size`.
 
     Rows are nodes 0 to n - 1, counted within each `by` group. With `id`, the columns `left_id`
@@ -52,13 +65,19 @@ def cluster(frame: Input, **options: Unpack[ClusterOptions]) -> Frame:
     │ 6    ┆ 5    ┆ 3     ┆ 0.6    ┆ 4    │
     └──────┴──────┴───────┴────────┴──────┘
     """
-    call, linkage = Call(frame, options), linkage_of(options)
+    options = Options.parse(given)
+    inputs = Inputs.of(frame, options)
+    fitter, schema = Fitter.of(inputs, options), history_schema(inputs, options.prefix)
 
-    def compute(rows: Grouped, _: Runner) -> pl.DataFrame:
-        return histories.write(rows.forest(linkage), call, rows.frame, rows.grouping)
+    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
+        spec = fitter.fit([frame], runner)
+        refuse_empty_rows(frame, inputs, needed_columns(spec, options))
+        rows = GroupedInput.of(frame, inputs)
+        table = rows.encode(spec, options.fill_distance, runner)
+        dendrogram = cluster_table(table, rows.groups, options.linkage, runner, rows.tie_order)
+        return frame_of(schema, history_columns(dendrogram, rows))
 
-    schema = histories.schema_for(call)
-    return on_groups(call, call.narrowed(call.frame), schema, compute, refuses_empty=True)
+    return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)
 
 
 @verb
@@ -72,7 +91,7 @@ def with_clusters(
     history: Input | None = None,
     name: str = "cluster",
     details: bool = False,
-    **options: Unpack[LabelOptions],
+    **given: Unpack[LabelOptions],
 ) -> Frame:
     """Add a column of cluster labels, with 0 for the largest cluster.
 
@@ -112,38 +131,44 @@ def with_clusters(
     │ 20  ┆ 0       │
     └─────┴─────────┘
     """
-    stop, bound = _stopping_rule(
-        k=k, height=height, max_diameter=max_diameter, max_radius=max_radius
-    )
+    stop = StoppingRule.among(k=k, height=height, max_diameter=max_diameter, max_radius=max_radius)
     if not isinstance(name, str) or (details and name in DETAILS):
         raise GowerTypeError(f"name must be a string that no other added column has; got {name!r}")
-    call = Call(frame, options, compares=history is None or details or stop.startswith("max"))
-    linkage, saved = linkage_of(options), histories.checked(history, call)
-    prefer_complete = option(options, "prefer_complete")
-    schema = call.result_schema(
-        call.schema.items(), {name: pl.UInt32} | (DETAILS if details else {})
-    )
+    options = Options.parse(given)
+    inputs = Inputs.of(frame, options)
+    saved = None if history is None else SavedHistory(history, inputs, options)
+    added = {name: pl.UInt32} | (DETAILS if details else {})
+    schema = result_schema(inputs.left.schema.items(), added, options.prefix)
 
-    def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
-        if stop == "k" and bound > rows.frame.height and not call.by:
-            filled = "" if rows.frame is rows.source else " that are not empty"
-            raise GowerValueError(
-                f"k is {bound}, but the table has {rows.frame.height} rows{filled}; "
-                "use a k from 1 to that"
-            )
-        leaves = Leaves.of(rows.forest(linkage))
-        if stop in ("k", "height"):
-            is_made = (merges_for_count if stop == "k" else merges_below)(leaves.forest, bound)
-        else:
-            rule = linkage.rule if stop == "max_radius" else None
-            is_made = merges_within(rows.table, leaves, bound, rule, prefer_complete, runner)
-        clusters = leaves.clusters(is_made)
-        added = [leaves.labels(clusters)]
+    if saved is not None and not (details or stop.needs_distances):
+
+        def cut_again(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
+            rows, dendrogram = saved.with_its_rows(frame)
+            stop.check_against(rows)
+            leaves = Leaves.of(dendrogram)
+            labels = leaves.labels(stop.cut(leaves, None, options, runner))
+            return frame_of(schema, [*frame, rows.spread(labels)])
+
+        return on_whole_table(inputs.left.frame, schema, options, cut_again, adds_columns=True)
+
+    fitter = Fitter.of(inputs, options)
+
+    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
+        spec = fitter.fit([frame], runner)
+        rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        stop.check_against(rows)
+        table = rows.encode(spec, options.fill_distance, runner)
+        leaves = Leaves.of(dendrogram_for(rows, table, saved, options, runner))
+        clusters = stop.cut(leaves, table, options, runner)
+        columns: list[Array] = [leaves.labels(clusters)]
         if details:
-            added += _details(rows, leaves, clusters, linkage.rule, prefer_complete, runner)
-        return frame_of(schema, [*rows.source, *map(rows.spread, added)])
+            rule, prefer_complete = options.linkage.rule, options.prefer_complete
+            columns += row_details(
+                table, leaves, clusters, rule, prefer_complete, rows.tie_order, runner
+            )
+        return frame_of(schema, [*frame, *map(rows.spread, columns)])
 
-    return on_groups(call, call.frame, schema, compute, keeps_rows=True, saved=saved)
+    return on_whole_table(inputs.left.frame, schema, options, compute, adds_columns=True)
 
 
 @verb
@@ -152,7 +177,7 @@ def scores(
     k: int | Iterable[int] = range(2, 11),
     *,
     history: Input | None = None,
-    **options: Unpack[ClusterOptions],
+    **given: Unpack[ClusterOptions],
 ) -> Frame:
     """Compare numbers of clusters: `k, silhouette, height, smallest, largest`.
 
@@ -182,53 +207,22 @@ def scores(
     counts = list(k) if isinstance(k, Iterable) else [k]
     for count in counts:
         check_count("k", count)
-    call, linkage = Call(frame, options), linkage_of(options)
-    saved, schema = histories.checked(history, call), call.result_schema(call.by_columns(), _SCORES)
+    options = Options.parse(given)
+    inputs = Inputs.of(frame, options)
+    fitter = Fitter.of(inputs, options)
+    saved = None if history is None else SavedHistory(history, inputs, options)
+    schema = result_schema(inputs.by_columns(), _SCORES, options.prefix)
 
-    def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
-        groups, leaves = rows.grouping.bounds, Leaves.of(rows.forest(linkage))
-        sizes = np.diff(groups)
-        ks = np.array(sorted({int(count) for count in counts if count < sizes.max()}), np.int64)
-        if not len(ks):
+    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
+        spec = fitter.fit([frame], runner)
+        rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        table = rows.encode(spec, options.fill_distance, runner)
+        leaves = Leaves.of(dendrogram_for(rows, table, saved, options, runner))
+        largest_group = np.diff(rows.groups).max()
+        ks = sorted({int(count) for count in counts if count < largest_group})
+        if not ks:
             return pl.DataFrame(schema=schema)
-        runner.require(
-            24 * len(ks) * rows.frame.height, f"scoring {len(ks):,} cuts", "pass fewer values of k"
-        )
-        cuts = [leaves.clusters(merges_for_count(leaves.forest, count)) for count in ks]
-        widths = silhouettes(rows.table.take(leaves.order), groups, cuts, runner)
-        group, cut = np.nonzero(ks < sizes[:, None])
-        means = (np.add.reduceat(widths, groups[:-1]) / sizes[:, None])[group, cut]
-        heights = leaves.forest.heights[merge_bounds(groups)[group + 1] - ks[cut]]
-        extremes = (
-            np.array([pick.reduceat(np.diff(at), np.searchsorted(at, groups[:-1])) for at in cuts])[
-                cut, group
-            ]
-            for pick in (np.minimum, np.maximum)
-        )
-        keys = rows.grouping.keys(rows.frame, call.by, group)
-        return frame_of(schema, [*keys, ks[cut], means, heights, *extremes])
+        groups, *columns = cut_scores(table, leaves, np.array(ks), runner)
+        return frame_of(schema, [*rows.keys_of(groups), *columns])
 
-    return on_groups(call, call.narrowed(call.frame), schema, compute, saved=saved)
-
-
-def _stopping_rule(**rules: Any) -> tuple[str, Any]:
-    given = [(name, bound) for name, bound in rules.items() if bound is not None]
-    if len(given) != 1:
-        got = " and ".join(name for name, _ in given) or "none"
-        raise GowerValueError(f"give exactly one stopping rule of {', '.join(rules)}; got {got}")
-    (check_count if given[0][0] == "k" else check_number)(*given[0])
-    return given[0]
-
-
-def _details(
-    rows: Grouped, leaves: Leaves, clusters: Ints, rule: int, prefer_complete: bool, runner: Runner
-) -> list[Any]:
-    table, by_leaf = (
-        rows.table.take(leaves.order),
-        Grouping(rows.grouping.order[leaves.order], clusters),
-    )
-    is_clustroid = np.zeros(len(table), np.bool_)
-    ties = by_leaf.ordered_by(np.arange(len(table)) if rows.id_ranks is None else rows.id_ranks)
-    is_clustroid[centres_of(table, clusters, rule, prefer_complete, ties, runner).rows] = True
-    widths = silhouettes(table, rows.grouping.bounds, [clusters], runner)[:, 0]
-    return [values[leaves.starts[: len(table)]] for values in (is_clustroid, widths)]
+    return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

@@ -1,20 +1,33 @@
 """`clustroids` and `profile`: what each cluster is like."""
 
+from __future__ import annotations
+
 from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.centroids import centroid_of
-from polars_gower.columns.encoding import compared_columns
+from polars_gower.columns.checks.evidence import held_evidence
+from polars_gower.columns.checks.inferred_columns import refuse_misread_text
 from polars_gower.columns.series import gathered
-from polars_gower.columns.suspects import refuse_misread_text
-from polars_gower.hierarchy.centres import centres_of
+from polars_gower.frames.fitter import Fitter
+from polars_gower.frames.grouped_input import (
+    GroupedInput,
+    needed_columns,
+    on_whole_table,
+)
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.options import (
+    ClustroidOptions,
+    Options,
+    SummaryOptions,
+)
+from polars_gower.frames.results import frame_of, result_schema
+from polars_gower.frames.signatures import verb
+from polars_gower.frames.sources import Frame, Input
+from polars_gower.partitions.medoids import medoids_of
+from polars_gower.runtime.arrays import owners_of
 from polars_gower.runtime.tasks import Runner
-from polars_gower.verbs.call import Call, held_evidence, require_named_distance
-from polars_gower.verbs.lazy import frame_of
-from polars_gower.verbs.linking import Grouped, on_groups, rule_of
-from polars_gower.verbs.options import CentreOptions, Frame, Input, Options, option, verb
 
 _EXTENTS = {"size": pl.UInt32, "radius": pl.Float64, "diameter": pl.Float64}
 _PROFILE = {
@@ -30,7 +43,7 @@ _PROFILE = {
 
 @verb
 def clustroids(
-    frame: Input, *, cluster: str = "cluster", **options: Unpack[CentreOptions]
+    frame: Input, *, cluster: str = "cluster", **given: Unpack[ClustroidOptions]
 ) -> Frame:
     """The most central row of each cluster, with the cluster's `size`, `radius` and `diameter`.
 
@@ -55,25 +68,26 @@ def clustroids(
     │ 10  ┆ 1       ┆ 1    ┆ 0.0    ┆ 0.0      │
     └─────┴─────────┴──────┴────────┴──────────┘
     """
-    require_named_distance(options, "clustroids")
-    call, rule = Call(frame, options, labels=[cluster]), rule_of(options)
-    schema = call.result_schema(call.schema.items(), _EXTENTS)
+    options = Options.parse(given)
+    options.require_named_distance("clustroids")
+    inputs = Inputs.of(frame, options).labelled_by(cluster)
+    fitter = Fitter.of(inputs, options)
+    schema = result_schema(inputs.left.schema.items(), _EXTENTS, options.prefix)
 
-    def compute(rows: Grouped, runner: Runner) -> pl.DataFrame:
-        order, bounds = rows.grouping
-        ties, prefer_complete = (
-            rows.grouping.ordered_by(rows.id_ranks),
-            option(options, "prefer_complete"),
-        )
-        centres = centres_of(rows.table, bounds, rule, prefer_complete, ties, runner)
-        central = [gathered(series, order[centres.rows]) for series in rows.frame]
-        return frame_of(schema, [*central, np.diff(bounds), centres.radii, centres.diameters])
+    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
+        spec = fitter.fit([inputs.with_labels_only(frame)], runner)
+        rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        table = rows.encode(spec, options.fill_distance, runner)
+        rule, prefer_complete = options.linkage.rule, options.prefer_complete
+        medoids = medoids_of(table, rows.groups, rule, prefer_complete, rows.tie_order, runner)
+        central = [gathered(series, rows.grouping.order[medoids.rows]) for series in rows.frame]
+        return frame_of(schema, [*central, np.diff(rows.groups), medoids.radii, medoids.diameters])
 
-    return on_groups(call, call.frame, schema, compute, labels=cluster)
+    return on_whole_table(inputs.left.frame, schema, options, compute)
 
 
 @verb
-def profile(frame: Input, *, cluster: str = "cluster", **options: Unpack[Options]) -> Frame:
+def profile(frame: Input, *, cluster: str = "cluster", **given: Unpack[SummaryOptions]) -> Frame:
     """Each cluster's centroid, in one row for each cluster and column.
 
     Quantities get their `mean`, beside the whole table's `overall_mean`. The other kinds get their
@@ -101,33 +115,29 @@ def profile(frame: Input, *, cluster: str = "cluster", **options: Unpack[Options
     │ 1       ┆ plan   ┆ null ┆ b    ┆ null         │
     └─────────┴────────┴──────┴──────┴──────────────┘
     """
-    call = Call(frame, options, labels=[cluster])
-    keys = list(dict.fromkeys([*call.by, cluster]))
-    schema = call.result_schema([(name, call.schema[name]) for name in keys], _PROFILE)
+    options = Options.parse(given)
+    inputs = Inputs.of(frame, options).labelled_by(cluster)
+    fitter = Fitter.of(inputs, options)
+    keys = {name: inputs.left.schema[name] for name in (*inputs.by, cluster)}
+    schema = result_schema(keys.items(), _PROFILE, options.prefix)
 
-    def compute(rows: Grouped, _: Runner) -> pl.DataFrame:
-        columns = call.columns()
-        values = compared_columns(rows.frame, columns)
-        refuse_misread_text(held_evidence(call.choices, [values]))
-        sizes = np.diff(rows.grouping.bounds)
-        labels = rows.grouping.restored(np.repeat(np.arange(len(sizes)), sizes))
-        centroids = [
-            centroid_of(values[column.name], column.kind, column.dtype, labels)
-            for column in columns
-        ]
-        clusters = np.repeat(np.arange(len(sizes)), len(columns))
-        names = pl.Series([column.name for column in columns] * len(sizes))
+    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
+        rows = GroupedInput.of(frame, inputs)
+        # It needs no ranges, so an inferred spec is not fitted.
+        spec = fitter.outline() if options.spec is None else fitter.fit([rows.frame], runner)
+        values = spec.values_in(rows.frame)
+        refuse_misread_text(held_evidence(spec, [values]))
+        labels = rows.grouping.restored(owners_of(rows.groups))
+        centroids = [each.kind.centroid(each, values[each.name], labels) for each in spec.columns]
+
         mean, mode, *shares = (
             np.stack(field, axis=1).ravel() for field in zip(*centroids, strict=True)
         )
-        described = [
-            sizes[clusters],
-            names,
-            mean,
-            pl.Series(mode.tolist(), dtype=pl.String),
-            *shares,
-        ]
-        return frame_of(schema, [*rows.grouping.keys(rows.frame, keys, clusters), *described])
+        clusters, places = np.divmod(np.arange(len(mean)), len(spec.columns))
+        names = pl.Series([column.name for column in spec.columns]).gather(places)
+        modes, sizes = pl.Series(mode.tolist(), dtype=pl.String), np.diff(rows.groups)[clusters]
+        return frame_of(
+            schema, [*rows.keys_of(clusters, list(keys)), sizes, names, mean, modes, *shares]
+        )
 
-    narrowed = call.narrowed(call.frame, cluster)
-    return on_groups(call, narrowed, schema, compute, labels=cluster, measures=False)
+    return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

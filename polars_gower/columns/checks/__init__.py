@@ -1,0 +1,1 @@
+"""Checks on the values of inferred columns. They can cause a message, and nothing else."""

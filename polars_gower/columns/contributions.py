@@ -1,0 +1,44 @@
+"""What each column adds to the mean distance, and the weights under which all add the same."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.columns.ranks import joined
+from polars_gower.columns.spec import Spec, ValuesByName, as_weight
+from polars_gower.metric.mean_terms import mean_terms
+from polars_gower.runtime.arrays import Floats, Ints, Offsets
+from polars_gower.runtime.tasks import Runner
+
+
+def mean_terms_by_group(
+    spec: Spec, values: ValuesByName, order: Ints, groups: Offsets, runner: Runner
+) -> Floats:
+    """For each group and column. The rows lie group by group when taken in `order`."""
+    tables = (FittedMetric(alone, values).reference.take(order) for alone in spec.each_alone())
+    return np.stack([mean_terms(table, groups, runner) for table in tables], axis=1)
+
+
+def shares_of(spec: Spec, means: Floats) -> Floats:
+    """Each weighted mean term, as a share of its group's. Constant columns alone have none."""
+    weights = np.array([column.weight for column in spec.columns])
+    parts = np.array(list(map(spec.part_of, spec.columns)))
+    with np.errstate(invalid="ignore"):
+        relative = weights / weights.max()
+        added = np.nan_to_num(means * relative / np.bincount(parts, relative)[parts])
+        return np.asarray(added / added.sum(axis=1, keepdims=True))
+
+
+def balanced(spec: Spec, tables: Sequence[ValuesByName], runner: Runner) -> Spec:
+    columns = []
+    for column, alone in zip(spec.columns, spec.each_alone(), strict=True):
+        values = {column.name: joined([table[column.name] for table in tables])}
+        table = FittedMetric(alone, values).reference
+        mean = float(mean_terms(table, np.array([0, len(table)]), runner)[0])
+        columns.append(column._replace(weight=as_weight(1 / mean if mean > 0 else 0, column.name)))
+    result = spec._replace(columns=columns)
+    if not result.weighted:  # Every column is constant: any weights give 0, and none give nothing.
+        return spec
+    result.check_weights()
+    return result

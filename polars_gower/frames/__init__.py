@@ -1,0 +1,1 @@
+"""What the verbs share: options, inputs, grouping, lazy plans and the frames of results."""

@@ -1,0 +1,50 @@
+"""The ids that name the rows of a frame."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_gower.columns.kinds import Column
+from polars_gower.columns.missing import empty_rows
+from polars_gower.columns.ranks import dense_ranks
+from polars_gower.columns.series import shown
+from polars_gower.errors import GowerValueError
+from polars_gower.runtime.arrays import Ints
+
+
+def id_ranks(
+    frame: pl.DataFrame,
+    name: str | None,
+    positions: Ints | None = None,
+    compared: Sequence[Column] = (),
+) -> Ints | None:
+    """The order of the ids, once they are found unique and not null.
+
+    A row without any `compared` value needs no id. Messages name rows by their `positions`.
+    """
+    if name is None:
+        return None
+    ids = frame.get_column(name)
+    ranks = dense_ranks(ids)
+    positions = np.arange(frame.height) if positions is None else positions
+    unnamed = np.flatnonzero(ranks == 0)
+    if len(unnamed):
+        excused = empty_rows(frame[unnamed], compared) if compared else unnamed[:0]
+        if len(faulty := np.delete(unnamed, excused)):
+            raise null_id_error(name, f"row {positions[faulty[0]]}")
+    if ranks.max(initial=0) < len(ranks) - len(unnamed):
+        first, second = np.flatnonzero(ranks == np.bincount(ranks)[1:].argmax() + 1)[:2]
+        raise GowerValueError(
+            f"id column {name!r} repeats {shown(ids, first)}, in rows {positions[first]} and "
+            f"{positions[second]}; ids must be unique, so drop the repeats or leave id= out to "
+            "use row positions"
+        )
+    return ranks
+
+
+def null_id_error(name: str, where: str) -> GowerValueError:
+    return GowerValueError(
+        f"id column {name!r} is null in {where}; give every row an id, or leave id= out to use "
+        "row positions"
+    )

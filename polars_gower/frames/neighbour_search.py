@@ -1,0 +1,147 @@
+"""The search that `nearest`, `join_nearest` and `assign` share, from the tables to the result."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_gower.columns.series import as_positions
+from polars_gower.errors import check_choice, check_count, check_number
+from polars_gower.frames.fitter import Fitter
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.lazy import batched
+from polars_gower.frames.options import Options
+from polars_gower.frames.paired_inputs import PairedInputs
+from polars_gower.frames.query_batches import Batch, EncodedInputs
+from polars_gower.frames.results import check_row_limit, frame_of
+from polars_gower.frames.sources import Frame
+from polars_gower.metric.completeness import candidate_coverage
+from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, split_evenly
+from polars_gower.runtime.memory import NEGLIGIBLE
+from polars_gower.runtime.tasks import Runner
+from polars_gower.search.ranking import ranked_neighbours
+
+Ties = Literal["first", "all"]
+
+_BYTES_PER_LAZY_BATCH = 16 << 20
+_BYTES_PER_MATCH = 24  # And eight for each column of the result.
+_BYTES_TO_RANK = 120  # For each neighbour of a batch, as measured.
+_FEWER = "ask for fewer with k= or max_distance="
+
+
+class Request(NamedTuple):
+    k: int
+    limit: float
+    keeps_ties: bool
+
+    @staticmethod
+    def of(k: int, max_distance: float | None, ties: Ties) -> "Request":
+        check_count("k", k)
+        check_choice("ties", ties, ("first", "all"))
+        limit = math.inf if max_distance is None else max_distance
+        check_number("max_distance", limit)
+        return Request(int(k), float(limit), ties == "all")
+
+
+class Matches(NamedTuple):
+    """Positions in the batch and the right table. A row without a match meets `NOT_FOUND`."""
+
+    rows: Ints
+    others: Ints
+    distances: Floats
+    ranks: pl.Series
+    coverage: Floats
+
+    def take(self, part: slice) -> "Matches":
+        return Matches._make(values[part] for values in self)
+
+
+def search_neighbours(
+    inputs: Inputs,
+    fitter: Fitter,
+    options: Options,
+    request: Request,
+    schema: pl.Schema,
+    columns_of: Callable[[EncodedInputs, Batch, Matches], list[Any]],
+    *,
+    keeps_columns: bool,
+) -> Frame:
+    is_lazy = inputs.left.is_lazy
+
+    def produce(wanted: int | None, runner: Runner) -> Generator[pl.DataFrame | None]:
+        tables = PairedInputs.read(inputs, fitter, keeps_columns=keeps_columns)
+        spec = fitter.fit(tables.fitted_on, runner)
+        encoded = EncodedInputs(tables, spec, runner, ranks_ties=True)
+
+        k = min(request.k, int(np.diff(encoded.grouping.offsets).max(initial=1)))
+        row_bytes = (
+            _BYTES_PER_MATCH + 8 * len(schema) + (_carried_bytes(tables) if keeps_columns else 0)
+        )
+
+        def require(count: int) -> None:
+            check_row_limit(count, wanted, _FEWER)
+            needed = min(count * row_bytes, _BYTES_PER_LAZY_BATCH) if is_lazy else count * row_bytes
+            needed += _BYTES_TO_RANK * min(count, max(k, runner.tuning.neighbours_per_batch))
+            if needed > NEGLIGIBLE or not is_lazy:
+                runner.require(needed, f"a frame of {count:,} neighbours", _FEWER)
+
+        if request.limit == math.inf:
+            require(_expected_count(encoded, k))
+        batches, count = encoded.batches(), 0
+        yield None
+
+        for batch in batches:
+            for found in _matches(encoded, batch, request._replace(k=k), options, runner):
+                count += len(found.rows)
+                require(count)
+                step = _BYTES_PER_LAZY_BATCH // row_bytes + 1 if is_lazy else len(found.rows)
+                for part in split_evenly(len(found.rows), step):
+                    yield frame_of(schema, columns_of(encoded, batch, found.take(part)))
+
+    return batched(inputs.left.frame, schema, options, produce)
+
+
+def _matches(
+    encoded: EncodedInputs, batch: Batch, request: Request, options: Options, runner: Runner
+) -> Iterator[Matches]:
+    comparison, queries = batch.comparison, batch.queries.limited_to(request.limit)
+    if options.prefer_complete and comparison.formula.nullable.any():
+        needed = candidate_coverage(comparison, queries.rows, queries.ranges, queries.tags, runner)
+        queries = queries._replace(least_coverage=needed, prefers_like_nulls=True)
+
+    step = max(1, runner.tuning.neighbours_per_batch // request.k)
+    for part in split_evenly(batch.frame.height, step):
+        asked = queries.take(part)
+        for ranked in ranked_neighbours(
+            encoded.index, comparison, asked, request.k, request.keeps_ties, runner
+        ):
+            has_match = ranked.targets != NOT_FOUND
+            rows, targets = asked.rows[ranked.queries[has_match]], ranked.targets[has_match]
+            others, coverage = np.full(len(has_match), NOT_FOUND), np.full(len(has_match), np.nan)
+            others[has_match] = encoded.grouping.order[targets]
+            coverage[has_match] = comparison.left.shared_weight(rows, comparison.right, targets)
+            ranks = as_positions(np.where(has_match, ranked.ranks, NOT_FOUND))
+            yield Matches(part.start + ranked.queries, others, ranked.distances, ranks, coverage)
+
+
+def _expected_count(encoded: EncodedInputs, k: int) -> int:
+    """The rows of the result without a limit, leaving ties aside."""
+    count = encoded.checked.left_height * k
+    if not encoded.inputs.by or k == 1:
+        return count
+    return min(count, encoded.count_pairs() * (1 if encoded.inputs.has_other else 2))
+
+
+def _carried_bytes(tables: PairedInputs) -> int:
+    """What a row's lists and structs take. Repeating a row copies those, but shares its text."""
+    total = 0.0
+    for frame in [tables.left] if tables.inputs.labels else [tables.left, tables.right]:
+        schema = frame.collect_schema()
+        nested = [name for name, dtype in schema.items() if dtype.is_nested()]
+        if nested and isinstance(frame, pl.LazyFrame):  # Only an Array's size shows in the schema.
+            frame = pl.DataFrame(schema=schema).clear(1)
+        if isinstance(frame, pl.DataFrame) and frame.height:
+            total += sum(frame.get_column(name).estimated_size() for name in nested) / frame.height
+    return int(total)

@@ -1,0 +1,147 @@
+"""`history=`: fitting a saved merge history to the rows of a call, or refusing it."""
+
+import numpy as np
+import polars as pl
+
+from polars_gower.columns import dtypes
+from polars_gower.columns.kinds import Categorical, Column
+from polars_gower.columns.ranks import dense_ranks, positions_in
+from polars_gower.columns.selection import require_column
+from polars_gower.columns.series import gathered, shown
+from polars_gower.errors import GowerValueError
+from polars_gower.frames.fitter import compared_names
+from polars_gower.frames.grouped_input import GroupedInput
+from polars_gower.frames.grouping import Grouping, matching_groups
+from polars_gower.frames.history import ID_COLUMNS, History, misfit_error, prefix_of
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.options import Options
+from polars_gower.frames.sources import Input, Source, collected
+from polars_gower.hierarchy.copies import misfit_merge
+from polars_gower.hierarchy.dendrogram import Dendrogram, merge_offsets
+from polars_gower.hierarchy.linkage import cluster_table
+from polars_gower.metric.table import Table
+from polars_gower.runtime.arrays import NOT_FOUND, Ints, inverse_of, owners_of
+from polars_gower.runtime.tasks import Runner
+
+
+class SavedHistory:
+    """Its schema is checked at the call, and its rows are read on each run of the plan."""
+
+    def __init__(self, history: Input, inputs: Inputs, options: Options) -> None:
+        self._source, self._inputs, self._options = Source.of(history, "history"), inputs, options
+        _check_schema(self._source.schema, inputs)
+
+    def for_measured_rows(self, rows: GroupedInput, table: Table, runner: Runner) -> Dendrogram:
+        """If the call names no distance, the history must fit the default one."""
+        dendrogram = _dendrogram_over(self._read(), rows)
+        if not self._options.defining and (misfit := misfit_merge(dendrogram, table, runner)):
+            height, distance = misfit
+            raise GowerValueError(
+                "the history was made with another distance, or rounded: it merges two rows at "
+                f"{height:.8g} that are {distance:.8g} apart by default; pass the spec=, or the "
+                "on=, kinds= and weights=, that cluster() was given"
+            )
+        return dendrogram
+
+    def with_its_rows(self, frame: pl.DataFrame) -> tuple[GroupedInput, Dendrogram]:
+        """For a call that measures nothing. A history that is too short leaves out empty rows."""
+        history, needed = self._read(), []
+        merges = frame.height - Grouping.of(frame, self._inputs.by).group_count
+        if history.frame.height != merges and self._options.fill_distance is None:
+            needed = [Column(name, frame.schema[name], Categorical()) for name in self._compared()]
+        rows = GroupedInput.of(frame, self._inputs, needed)
+        return rows, _dendrogram_over(history, rows)
+
+    def _read(self) -> History:
+        return History(collected(self._source.frame))
+
+    def _compared(self) -> list[str]:
+        if self._options.spec is None:
+            return compared_names(self._inputs, self._options)
+        names = collected(Source.of(self._options.spec, "spec").frame).get_column("column")
+        return [name for name in names if name in self._inputs.left.schema]
+
+
+def dendrogram_for(
+    rows: GroupedInput, table: Table, saved: SavedHistory | None, options: Options, runner: Runner
+) -> Dendrogram:
+    """The saved one if there is one, and else a new one."""
+    if saved is not None:
+        return saved.for_measured_rows(rows, table, runner)
+    return cluster_table(table, rows.groups, options.linkage, runner, rows.tie_order)
+
+
+def _check_schema(schema: pl.Schema, inputs: Inputs) -> None:
+    prefix, ours_of = prefix_of(schema), {name: name for name in inputs.by}
+    if prefix + ID_COLUMNS[0] in schema:
+        if inputs.id is None:
+            raise GowerValueError("the history names its rows by id; pass the same id= here")
+        ours_of |= {prefix + name: inputs.id for name in ID_COLUMNS}
+    elif inputs.id is not None:
+        raise GowerValueError(
+            f"the history has no ids, so its rows cannot be matched by id={inputs.id!r}; pass that "
+            "id= to cluster() too, or leave it out here if the rows are still in the same order"
+        )
+    elif inputs.left.is_lazy:
+        raise GowerValueError(
+            "a history without ids goes by row position, which a LazyFrame does not fix; "
+            "pass id= to both cluster() and this call, or collect the frame first"
+        )
+    for theirs, ours in ours_of.items():
+        require_column(schema, theirs, "by or id", "the history")
+        cure = f"if the history comes from CSV, read it with schema_overrides= for {theirs!r}"
+        dtypes.check_comparable(ours, inputs.left.schema[ours], schema[theirs], "the history", cure)
+
+
+def _dendrogram_over(history: History, rows: GroupedInput) -> Dendrogram:
+    """With its leaves numbered as the encoded table has the rows."""
+    _check_other_keys(history, rows)
+    group_of_each, offsets = _groups_of_merges(history, rows), merge_offsets(rows.groups)
+    if not np.array_equal(np.sort(group_of_each), owners_of(offsets)):
+        raise misfit_error(
+            f"it has {history.frame.height:,} merges, and {rows.frame.height:,} rows in "
+            f"{rows.grouping.group_count:,} group(s) need {offsets[-1]:,}, one fewer than its "
+            "rows for each group"
+        )
+    order, sides = history.in_order(group_of_each)
+    if rows.inputs.id is not None:
+        for name, nodes in zip(ID_COLUMNS, sides, strict=True):
+            leaves = np.flatnonzero(nodes < np.diff(rows.groups)[group_of_each[order]])
+            ids, groups = gathered(history[name], order[leaves]), group_of_each[order[leaves]]
+            nodes[leaves] = _places_in_groups(
+                ids, groups, rows.frame.get_column(rows.inputs.id), rows
+            )
+    return history.dendrogram(order, sides, rows.groups)
+
+
+def _places_in_groups(ids: pl.Series, groups: Ints, known: pl.Series, rows: GroupedInput) -> Ints:
+    found = positions_in(known, ids)
+    places = inverse_of(rows.grouping.order)[found]
+    is_lost = (found == NOT_FOUND) | (owners_of(rows.groups)[places] != groups)
+    if is_lost.any():
+        where = "that group of the table" if rows.inputs.by else "the table"
+        raise misfit_error(f"it names the id {shown(ids, is_lost.argmax())}, which {where} lacks")
+    return places - rows.groups[groups]
+
+
+def _check_other_keys(history: History, rows: GroupedInput) -> None:
+    """The history of one group still has that group's key, even if the call has no `by`."""
+    for name in history.keys:
+        theirs = history.frame.get_column(name)
+        is_one_value = len(theirs) > 0 and dense_ranks(theirs).max() <= 1
+        if name in rows.inputs.by or name not in rows.frame or not is_one_value:
+            continue
+        if (positions_in(theirs.slice(0, 1), rows.frame.get_column(name)) == NOT_FOUND).any():
+            raise misfit_error(
+                f"it is of the rows where {name!r} is {shown(theirs, 0)}, and these differ"
+            )
+
+
+def _groups_of_merges(history: History, rows: GroupedInput) -> Ints:
+    count = rows.grouping.group_count
+    groups = matching_groups(rows.keys_of(np.arange(count)), count, history.frame)
+    if (is_lost := groups == count).any():
+        merge = is_lost.argmax()
+        values = (f"{n!r} is {shown(history.frame.get_column(n), merge)}" for n in rows.inputs.by)
+        raise misfit_error(f"it has a group where {' and '.join(values)}, which the table lacks")
+    return groups

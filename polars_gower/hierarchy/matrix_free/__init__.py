@@ -1,0 +1,1 @@
+"""The algorithms whose memory grows with the rows alone."""

@@ -1,0 +1,92 @@
+"""Single linkage as a minimum spanning tree, by Boruvka's rounds on the neighbour search.
+
+In each round every component takes its shortest edge to another. A row is searched again only
+if it could still beat the best edge that its component knows.
+"""
+
+import numpy as np
+
+from polars_gower.hierarchy.dendrogram import root_of
+from polars_gower.hierarchy.methods import MERGE
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.tolerance import precedes
+from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints
+from polars_gower.runtime.jit import compiled
+from polars_gower.runtime.tasks import Runner
+from polars_gower.search.index import Index
+from polars_gower.search.queries import Queries
+from polars_gower.search.top_k import Neighbours, steps_onward
+
+# A few rows are searched first, since what they find limits the search of the others.
+_WAVE_STRIDES = (64, 8, 1)
+BYTES_PER_ROW = 500  # As measured.
+
+
+def merges_from_spanning_tree(index: Index, runner: Runner) -> Array:
+    """A component is named by its least row, and so is its best edge."""
+    count, comparison = (
+        len(index.targets),
+        Comparison.of(index.targets, index.targets, runner.tuning),
+    )
+    rows, components = np.arange(count), np.arange(count)
+    everyone = Queries.of_each(count)
+    known = index.nearest_to_each(
+        comparison, min(runner.tuning.boruvka_neighbours, count - 1), runner
+    )
+    floors = known.distances[:, -1].copy()  # No unlisted row of another component is nearer.
+    merges, merged = np.empty(count - 1, MERGE), 0
+
+    runner.progress.begin("merging", np.log(count))
+    while merged < count - 1:
+        best = np.zeros(count, MERGE)
+        best["height"] = np.inf
+        _note_best_edges(known, rows, components, best)
+        # The largest component may sit a round out, since the others' edges reach it.
+        best["height"][np.bincount(components).argmax()] = -np.inf
+        for stride in _WAVE_STRIDES:
+            wave = rows[::stride]
+            wave = wave[floors[wave] < best["height"][components[wave]]]
+            to_beat = best["height"][components[wave]]
+            limits = np.nextafter(to_beat, -np.inf)
+            queries = everyone.take(wave)._replace(limits=limits, tags=components[wave])
+            found = index.nearest(comparison, queries, 1, runner, target_tags=components)
+            is_found = found.targets[:, 0] != NOT_FOUND
+            floors[wave] = np.where(is_found, found.distances[:, 0], to_beat)
+            wave = wave[is_found]
+            known.distances[wave, 0], known.targets[wave, 0] = (
+                floors[wave],
+                found.targets[is_found, 0],
+            )
+            _note_best_edges(known, wave, components, best)
+        before = count - merged
+        merged += _join(best[np.isfinite(best["height"])], components, merges[merged:])
+        runner.progress.advance(np.log(before / (count - merged)))
+    return merges[np.argsort(merges["height"], stable=True)]
+
+
+@compiled
+def _note_best_edges(known: Neighbours, rows: Ints, components: Ints, best: Array) -> None:
+    """A tie goes to the earlier row, and then to the next target onward from it."""
+    for row in rows:
+        edge, fewest_steps = best[components[row]], 0
+        for at in range(known.targets.shape[1]):
+            distance, other = known.distances[row, at], known.targets[row, at]
+            steps = steps_onward(row, other, len(components))
+            is_better = precedes(distance, steps, edge["height"], fewest_steps, 0.0)
+            if is_better and components[other] != components[row]:
+                edge["a"], edge["b"], edge["height"], fewest_steps = row, other, distance, steps
+
+
+@compiled
+def _join(edges: Array, components: Ints, out: Array) -> int:
+    """Edges can close a cycle only if they tie, and then any of them may be left out."""
+    joined = 0
+    for edge in edges:
+        a, b = root_of(components, edge["a"]), root_of(components, edge["b"])
+        if a != b:
+            components[max(a, b)] = min(a, b)
+            out[joined] = edge
+            joined += 1
+    for row in range(len(components)):
+        components[row] = components[components[row]]
+    return joined

@@ -1,0 +1,148 @@
+"""Merging reciprocal nearest neighbours in rounds, close to MC-UPGMA (Loewenstein et al., 2008).
+
+Two clusters may merge when their lists prove that neither has a nearer one. An entry that is only
+a lower bound is measured from the rows, but only once it reaches the top of its list.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.hierarchy.matrix_free.clusters import Clusters, RowScratch, measure, unite
+from polars_gower.hierarchy.matrix_free.list_updates import (
+    ListScratch,
+    Round,
+    is_outdated,
+    rebuild,
+    tie_key,
+)
+from polars_gower.hierarchy.matrix_free.neighbour_lists import NeighbourLists
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.formula import Formula
+from polars_gower.metric.layout import Rows
+from polars_gower.runtime.arrays import NOT_FOUND, Flags, Floats, Ints, split_evenly
+from polars_gower.runtime.jit import compiled, inline
+from polars_gower.runtime.tasks import Runner
+from polars_gower.search.top_k import steps_onward
+
+_LEAST_SHARE_MERGED = 0.01  # A round that merges fewer of the clusters has stalled.
+_MOST_PAIRS_PER_MERGE_AND_ROW = 0.5  # Beyond this, measuring costs more than a pass would.
+_ROUNDING = 1 + 1e-14  # Equal distances drift apart by this factor as they are averaged.
+_ENTRIES_PER_TASK = 1 << 16
+_MOST_TASKS = 64  # Each has scratch space for every cluster.
+
+
+class _Nearest(NamedTuple):
+    """What each cluster's list proves."""
+
+    lower_bounds: Floats  # No cluster is nearer. NaN until the list is first read.
+    is_attained: Flags  # Whether the top entry lies at that bound.
+
+
+def merge_in_rounds(
+    lists: NeighbourLists, clusters: Clusters, comparison: Comparison, enough: int, runner: Runner
+) -> None:
+    """Merge until the lists stall, or `enough` clusters are left."""
+    count, live = len(lists.floors), clusters.live()
+    last = Round(np.arange(count, dtype=np.int32), np.zeros(count), np.zeros(count))
+    nearest = _Nearest(np.full(count, np.nan), np.zeros(count, np.bool_))
+    formula, rows, can_measure = comparison.formula, comparison.left.rows, comparison.is_resident
+
+    def read_lists(part: Ints) -> int:
+        scratch = ListScratch.of(lists), RowScratch.of(rows)
+        return _read_lists(
+            lists, clusters, last, nearest, formula, rows, can_measure, part, *scratch
+        )
+
+    runner.progress.begin("merging", len(live))
+    while len(live) > enough:
+        size = max(_ENTRIES_PER_TASK // lists.distances.shape[1], len(live) // _MOST_TASKS)
+        parts = [live[part] for part in split_evenly(len(live), size)]
+        measured = sum(runner.map(read_lists, (), parts, local=True))
+        merged = _merge_reciprocal(lists, clusters, last, nearest, live)
+        runner.progress.advance(merged)
+        has_stalled = merged < _LEAST_SHARE_MERGED * len(live)
+        if has_stalled or measured > _MOST_PAIRS_PER_MERGE_AND_ROW * merged * count:
+            break
+        live = live[clusters.members.lengths[live] > 0]
+
+
+@compiled
+def _read_lists(
+    lists: NeighbourLists,
+    clusters: Clusters,
+    last: Round,
+    nearest: _Nearest,
+    formula: Formula,
+    rows: Rows,
+    can_measure: bool,
+    live: Ints,
+    list_scratch: ListScratch,
+    row_scratch: RowScratch,
+) -> int:
+    """Bring lists up to date with the last round, and find what they prove for the next.
+
+    Returns how many pairs of rows it measured.
+    """
+    measured, lengths = 0, clusters.members.lengths
+    for cluster in live:
+        if is_outdated(lists, last, cluster):
+            rebuild(lists, clusters.method, last, cluster, list_scratch)
+        elif not np.isnan(nearest.lower_bounds[cluster]):
+            continue
+
+        floor = lists.floors[cluster]
+        while True:
+            top, distance = _top_entry(lists, cluster)
+            beats_floor = distance <= floor * _ROUNDING
+            if not beats_floor or not can_measure or lists.is_exact[cluster, top]:
+                break
+            other = lists.neighbours[cluster, top]
+            exact = measure(clusters, formula, rows, cluster, other, row_scratch)
+            lists.distances[cluster, top], lists.is_exact[cluster, top] = exact, True
+            measured += lengths[cluster] * lengths[other]
+        nearest.lower_bounds[cluster] = min(distance, floor)
+        nearest.is_attained[cluster] = beats_floor
+    return measured
+
+
+@inline
+def _top_entry(lists: NeighbourLists, cluster: int) -> tuple[int, float]:
+    top, least, least_key = 0, np.inf, 0
+    for at in range(lists.lengths[cluster]):
+        distance = lists.distances[cluster, at]
+        if distance <= least:
+            other, is_exact = lists.neighbours[cluster, at], lists.is_exact[cluster, at]
+            key = tie_key(cluster, other, is_exact, len(lists.floors))
+            if distance < least or key < least_key:
+                top, least, least_key = at, distance, key
+    return top, least
+
+
+@compiled
+def _merge_reciprocal(
+    lists: NeighbourLists, clusters: Clusters, current: Round, nearest: _Nearest, live: Ints
+) -> int:
+    """Merge disjoint pairs whose exact distance is within both clusters' lower bounds."""
+    merged, count, partners = 0, len(lists.floors), current.partners
+    for cluster in live:
+        partners[cluster], current.sizes[cluster] = cluster, clusters.sizes[cluster]
+    for cluster in live:
+        if partners[cluster] != cluster or not nearest.is_attained[cluster]:
+            continue
+        partner, height, fewest_steps = NOT_FOUND, 0.0, count
+        limit = nearest.lower_bounds[cluster] * _ROUNDING
+        for at in range(lists.lengths[cluster]):
+            distance, other = lists.distances[cluster, at], lists.neighbours[cluster, at]
+            if distance > limit or not lists.is_exact[cluster, at]:
+                continue
+            steps = steps_onward(cluster, other, count)
+            is_free = steps < fewest_steps and partners[other] == other
+            if is_free and distance <= nearest.lower_bounds[other] * _ROUNDING:
+                partner, height, fewest_steps = other, distance, steps
+        if partner != NOT_FOUND:
+            partners[cluster], partners[partner] = partner, cluster
+            current.heights[cluster] = current.heights[partner] = height
+            unite(clusters, min(cluster, partner), max(cluster, partner), height)
+            merged += 1
+    return merged

@@ -1,0 +1,1 @@
+"""Describing flat clusters: their medoids, silhouettes and mean distances."""

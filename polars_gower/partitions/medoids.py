@@ -1,0 +1,93 @@
+"""The medoid (or clustroid), radius and diameter of each cluster."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.hierarchy.centrality import Rule, cost_and_reach_with, cost_with
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.completeness import reaches_median_completeness
+from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.pairwise import distances_of
+from polars_gower.metric.ranges import Ranges
+from polars_gower.metric.table import Table
+from polars_gower.metric.tolerance import inclusive
+from polars_gower.runtime.arrays import Floats, Ints, Offsets, owners_of
+from polars_gower.runtime.jit import compiled
+from polars_gower.runtime.simd import LANES, load, store
+from polars_gower.runtime.tasks import Runner
+
+
+class Medoids(NamedTuple):
+    rows: Ints
+    radii: Floats
+    diameters: Floats
+
+
+def medoids_of(
+    table: Table,
+    clusters: Offsets,
+    rule: Rule,
+    prefer_complete: bool,
+    order: Ints | None,
+    runner: Runner,
+) -> Medoids:
+    """Clusters are runs of rows. Ties go to the lesser values, then to the first in `order`."""
+    distinct = distinct_rows(table, clusters, order)
+    comparison, count = (
+        Comparison.of(distinct.table, distinct.table, runner.tuning),
+        len(distinct.table),
+    )
+    later = Ranges.within(distinct.groups)._replace(start=np.arange(count) + 1)
+    tasks = [(rows, later.take(rows)) for rows in comparison.tasks(later.sizes)]
+    found = runner.map(
+        _costs_of_rows, (comparison, distinct.copies, rule), tasks, stage="clustroids"
+    )
+    sums, reach = np.zeros((2, count))
+    for (more, farther), (rows, ranges) in zip(found, tasks, strict=True):
+        span = slice(rows.start, ranges.stop[-1])
+        sums[span] += more
+        np.maximum(reach[span], farther, out=reach[span])
+    costs = reach if rule == Rule.MAX else sums
+    if prefer_complete and table.nullable.any():
+        is_eligible = reaches_median_completeness(table, clusters)
+        costs = np.where(is_eligible[distinct.order[distinct.runs[:-1]]], costs, np.inf)
+
+    starts, owners = distinct.groups[:-1], owners_of(distinct.groups)
+    tied = np.flatnonzero(costs <= inclusive(np.minimum.reduceat(costs, starts))[owners])
+    best = tied[np.searchsorted(tied, starts)]
+    return Medoids(
+        distinct.order[distinct.runs[best]], reach[best], np.maximum.reduceat(reach, starts)
+    )
+
+
+def _costs_of_rows(
+    comparison: Comparison, copies: Floats, rule: Rule, task: tuple[slice, Ranges]
+) -> Floats:
+    """What the pairs of these rows with later ones add to the costs and reaches of both."""
+    rows, ranges = task
+    copies = copies[rows.start : ranges.stop[-1]]
+    out = np.zeros((2, len(copies)))
+    _add_costs(distances_of(comparison, task), ranges.sizes, copies, rule, out[0], out[1])
+    return out
+
+
+@compiled
+def _add_costs(
+    distances: Floats, sizes: Ints, copies: Floats, rule: Rule, costs: Floats, reach: Floats
+) -> None:
+    offset = 0
+    for row in range(len(sizes)):
+        met, later = distances[offset : offset + sizes[row]], slice(row + 1, row + 1 + sizes[row])
+        costs[row], reach[row] = cost_and_reach_with(
+            rule, costs[row], reach[row], met, copies[later]
+        )
+        their_costs, their_reach, ours = costs[later], reach[later], copies[row]
+        whole = len(met) // LANES * LANES
+        for at in range(0, whole, LANES):
+            store(their_costs, at, cost_with(rule, load(their_costs, at), load(met, at), ours))
+            store(their_reach, at, max(load(their_reach, at), load(met, at)))
+        for at in range(whole, len(met)):
+            their_costs[at] = cost_with(rule, their_costs[at], met[at], ours)
+            their_reach[at] = max(their_reach[at], met[at])
+        offset += sizes[row]

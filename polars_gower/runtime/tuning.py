@@ -1,0 +1,61 @@
+"""The thresholds that choose among algorithms and size the batches.
+
+Every setting gives a right result. The defaults were measured on the benchmark tables, and tests
+turn them down so that small tables take the paths of large ones. Those that choose a clustering
+algorithm depend on the data alone, since another algorithm may break a tie another way.
+"""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    # How many threads work. By default, as many as Polars has.
+    threads: int | None = None
+    # Counting the workers of a Dask cluster is a round trip, so a count is kept for this long.
+    seconds_between_worker_counts: float = 0.5
+
+    # A streamed table is read, and a lazy result is made, in batches of about these sizes.
+    rows_per_batch: int = 1 << 16
+    pairs_per_batch: int = 1 << 20
+    neighbours_per_batch: int = 1 << 21
+
+    # A column's looked-up terms are computed once if they are this few, and else tile by tile.
+    most_resident_terms: int = 2048 * 2048
+    # Sums are swept column by column if the clusters have this many rows, and else pair by pair.
+    rows_per_cluster_for_sweeps: float = 3
+
+    # A k-d tree is tried if a search has this many pairs for each target; fewer do not repay it.
+    pairs_per_target_for_a_tree: float = 512
+    # It is used if a few probes cost at most this share of what brute force would.
+    most_tree_cost: float = 1
+    # A task that finds more pairs within their limit is run again on fewer queries.
+    most_hits_per_task: int = 1 << 21
+    # The fewest rows in a chunk of the neighbour graph's brute force.
+    fewest_rows_per_chunk: int = 512
+
+    # Up to here a matrix is quicker than neighbour lists; 2.5 times as far if distances are dear.
+    most_rows_on_a_matrix: int = 2048
+    # The length of the neighbour lists. Large tables take long ones, which need fewer refreshes.
+    short_list: int = 48
+    long_list: int = 128
+    rows_for_long_lists: int = 100_000
+    # The last clusters finish on a matrix of this side, or of this many entries for each row.
+    least_final_side: int = 5200
+    final_entries_per_row: int = 400
+    # A refresh of the lists that does not shrink the clusters by this factor is not repeated.
+    least_shrinkage: float = 1.2
+    # Complete linkage searches among one row of each cluster if they have this many rows.
+    rows_per_cluster_for_first_rows: float = 4
+    # The neighbours that each row keeps for Boruvka's rounds.
+    boruvka_neighbours: int = 8
+    # A larger subtree is probed before its diameter or radius is measured in full.
+    most_rows_unprobed: int = 1024
+
+    def list_length(self, rows: int) -> int:
+        length = self.short_list if rows < self.rows_for_long_lists else self.long_list
+        return min(rows - 1, length)
+
+    def final_side(self, rows: int) -> int:
+        return min(rows, max(self.least_final_side, math.isqrt(self.final_entries_per_row * rows)))

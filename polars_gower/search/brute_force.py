@@ -1,0 +1,86 @@
+"""Searching by measuring every target, for tables on which a tree prunes too little."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.explicit_pairs import Pairs
+from polars_gower.metric.kernel import null_difference
+from polars_gower.metric.layout import aligned_zeros
+from polars_gower.metric.pairwise import distances_of
+from polars_gower.metric.ranges import Ranges
+from polars_gower.metric.tiles import Tile, reduce_tile
+from polars_gower.runtime.arrays import Floats, Ints, offsets_of
+from polars_gower.runtime.simd import LANES, Lanes, bits, lowest_bit, smallest, store, where
+from polars_gower.search.collectors import Collector
+from polars_gower.search.queries import Queries
+
+_HEAD_START = 4 * LANES  # How far before the first origin a scan begins.
+
+
+def scan(comparison: Comparison, queries: Queries, target_tags: Ints, collector: Collector) -> None:
+    reduction = _Scan(queries, target_tags, collector, *aligned_zeros((2, LANES)))
+    # Starting near the origins finds the likely neighbours first, so fewer are collected.
+    start, stop = queries.ranges
+    middle = np.clip((queries.origins.min() - _HEAD_START) // LANES * LANES, start, stop)
+    for ranges in (Ranges(middle, stop), Ranges(start, middle)):
+        if not ranges.sizes.any():
+            continue
+        for tile in comparison.tiles(queries.rows, ranges):
+            if collector.is_full():
+                return
+            reduce_tile(tile, reduction)
+
+
+class _Scan(NamedTuple):
+    queries: Queries
+    target_tags: Ints
+    collector: Collector
+    distances: Floats  # Of the current block, so that its lanes can be read one by one.
+    nulls: Floats
+
+    def coverage_needed(self, tile: Tile, row: int) -> float:
+        return float(
+            max(tile.formula.least_coverage, self.queries.least_coverage[tile.queries[row]])
+        )
+
+    def add_block(self, tile: Tile, row: int, block: int, distances: Lanes) -> None:
+        query, collector = tile.queries[row], self.collector
+        near = bits(distances <= collector.reach(query))
+        if not near:
+            return
+        least_nulls = 0.0
+        if self.queries.prefers_like_nulls:
+            blocks, held = tile.blocks, block - tile.first_block
+            nulls = null_difference(tile.formula, tile.rows, row, blocks, blocks, held)
+            store(self.nulls, 0, nulls)
+            least_nulls = smallest(nulls)
+
+        # On a table full of ties, most blocks are within reach and yet lose every tie.
+        start, stop, first = tile.start[row], tile.stop[row], block * LANES
+        least = smallest(where(distances == distances, distances, np.inf))
+        if not collector.may_want(query, least, least_nulls, first, min(stop, first + LANES) - 1):
+            return
+
+        store(self.distances, 0, distances)
+        while near:
+            lane = lowest_bit(near)
+            near &= near - 1
+            target = first + lane
+            if start <= target < stop and self.target_tags[target] != self.queries.tags[query]:
+                collector.collect(query, target, self.distances[lane], self.nulls[lane])
+        collector.end_block(query)
+
+
+def filter_all_pairs(comparison: Comparison, queries: Queries) -> Pairs:
+    """The pairs within the queries' limits, from all distances. They need no sorting then."""
+    ranges, offsets = queries.ranges, offsets_of(queries.ranges.sizes)
+    distances = distances_of(comparison, (queries.rows, ranges))
+    close = np.flatnonzero(distances <= queries.limits.max())
+    counts = np.diff(np.searchsorted(close, offsets))
+    others = close + np.repeat(ranges.start - offsets[:-1], counts)
+    pairs = Pairs(np.repeat(queries.rows, counts), others, distances[close])
+    is_kept = others != np.repeat(queries.tags, counts)
+    is_kept &= pairs.distances <= np.repeat(queries.limits, counts)
+    return pairs if is_kept.all() else pairs.take(is_kept)

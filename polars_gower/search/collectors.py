@@ -1,0 +1,103 @@
+"""What a search keeps of the targets that it meets: the k nearest, or all within a limit.
+
+The tree and brute force both feed a collector, and both therefore give the same answer.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from polars_gower.metric.completeness import WEIGHT_STEPS
+from polars_gower.metric.table import Table
+from polars_gower.metric.tolerance import TOLERANCE, slack
+from polars_gower.runtime.arrays import Array, Floats, Ints
+from polars_gower.runtime.jit import compiled_protocol, inline, signed
+from polars_gower.search.queries import Queries
+from polars_gower.search.top_k import POSITION_BITS, TopK, is_wanted, key_of, offer, trim
+
+_HIT = np.dtype([("query", "i4"), ("target", "i4"), ("distance", "f8")])
+
+
+@compiled_protocol
+class Collector(Protocol):
+    """`nulls` is the weight in which a target's nulls differ from the query's."""
+
+    def reach(self, query: int) -> float:
+        """No target that is farther than this is wanted."""
+
+    def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
+        """Whether a target at `low .. high`, in reach and no better than this, could be kept."""
+
+    def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
+        """Take a target that is within reach."""
+
+    def end_block(self, query: int) -> None:
+        """Called at least once for every `LANES` targets that are collected."""
+
+    def is_full(self) -> bool:
+        """Whether the search may as well stop."""
+
+
+class NearestK(NamedTuple):
+    best: TopK
+    null_scale: float  # What makes a difference of nulls a whole number.
+
+    @staticmethod
+    def of(queries: Queries, targets: Table, k: int, is_tolerant: bool) -> "NearestK":
+        """`is_tolerant` lets distances tie that differ only by rounding."""
+        tolerance = TOLERANCE if is_tolerant else 0.0
+        best = TopK.of(queries.limits, queries.origins, len(targets), k, tolerance, np.int64)
+        return NearestK(best, WEIGHT_STEPS / sum(targets.metric.weights))
+
+    def reach(self, query: int) -> float:
+        worst = self.best.worst[query]
+        return float(worst + slack(worst, self.best.tolerance))
+
+    def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
+        origin = self.best.origins[query]
+        first = origin if low <= origin <= high else low
+        return is_wanted(self.best, query, distance, _key(self, query, first, nulls))
+
+    def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
+        offer(self.best, query, distance, _key(self, query, target, nulls))
+
+    def end_block(self, query: int) -> None:
+        trim(self.best, query)
+
+    def is_full(self) -> bool:
+        return False
+
+
+@inline
+def _key(nearest: NearestK, query: int, target: int, nulls: float) -> int:
+    """Among tied targets the least key wins: first by the difference of nulls, then by position."""
+    steps = signed(nulls * nearest.null_scale + 0.5)
+    return steps << POSITION_BITS | key_of(nearest.best, query, target)
+
+
+class WithinLimit(NamedTuple):
+    limits: Floats
+    hits: Array
+    hit_count: Ints  # It counts on when there is no more room.
+
+    @staticmethod
+    def of(queries: Queries, room: int) -> "WithinLimit":
+        return WithinLimit(queries.limits, np.empty(room, _HIT), np.zeros(1, np.int64))
+
+    def reach(self, query: int) -> float:
+        return float(self.limits[query])
+
+    def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
+        return True
+
+    def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
+        if self.hit_count[0] < len(self.hits):
+            hit = self.hits[self.hit_count[0]]
+            hit["query"], hit["target"], hit["distance"] = query, target, distance
+        self.hit_count[0] += 1
+
+    def end_block(self, query: int) -> None:
+        pass
+
+    def is_full(self) -> bool:
+        return bool(self.hit_count[0] > len(self.hits))

@@ -1,0 +1,56 @@
+"""What a search is asked."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.metric.ranges import Ranges
+from polars_gower.runtime.arrays import Floats, Ints
+
+# Tags count from 0. These two never equal one of those, nor each other.
+MIXED_TAGS = -1  # Of a node of the tree whose rows have several tags.
+NO_TAG = -2  # Of a query that skips no target.
+
+
+class Queries(NamedTuple):
+    rows: Ints  # In the left table.
+    ranges: Ranges
+    limits: Floats  # Farther targets are not wanted.
+    tags: Ints  # A query skips the targets with its tag. By default a target's is its position.
+    origins: Ints  # Ties go to the first target from here onward.
+    least_coverage: Floats  # The weight that a target must share, beyond what the metric asks.
+    prefers_like_nulls: bool  # Whether ties go first to the target whose nulls differ least.
+
+    @staticmethod
+    def of(ranges: Ranges) -> "Queries":
+        """Every row of the left table in turn, without a limit."""
+        count = len(ranges.start)
+        return Queries(
+            rows=np.arange(count),
+            ranges=ranges,
+            limits=np.full(count, np.inf),
+            tags=np.full(count, NO_TAG),
+            origins=np.zeros(count, np.int64),
+            least_coverage=np.zeros(count),
+            prefers_like_nulls=False,
+        )
+
+    @staticmethod
+    def of_each(count: int) -> "Queries":
+        """Every row of one table against all the others, with ties going to the next rows."""
+        queries = Queries.of(Ranges.everything(count, count))
+        return queries._replace(tags=queries.rows, origins=queries.rows)
+
+    def take(self, part: Ints | slice) -> "Queries":
+        return Queries(
+            self.rows[part],
+            self.ranges.take(part),
+            self.limits[part],
+            self.tags[part],
+            self.origins[part],
+            self.least_coverage[part],
+            self.prefers_like_nulls,
+        )
+
+    def limited_to(self, limit: float) -> "Queries":
+        return self._replace(limits=np.full(len(self.rows), float(limit)))

@@ -1,0 +1,77 @@
+"""Specs and histories that any release wrote must keep loading and giving the same results.
+
+The files in data/ are never written again. A new format gets new files beside them.
+"""
+
+from datetime import timedelta
+from pathlib import Path
+
+import naive
+import polars as pl
+import pytest
+from samples import FUNCTIONS, KINDS, assert_close, assert_same, collected
+
+import polars_gower as pg
+
+
+def stored(name):
+    return pl.read_parquet(Path(__file__).parents[1] / "data" / f"{name}.parquet")
+
+
+ROWS, SPEC, PAIRS, HISTORY, GROUPED_HISTORY = (
+    stored(f"{name}_v1") for name in ("rows", "spec", "pairs", "history", "grouped_history")
+)
+SPELLINGS = stored("spelling_rows_v1")
+DAILY = {"opens": pg.Circular(timedelta(days=1))}
+FITTED_WITH = {
+    "on": SPEC["column"].to_list(),
+    "kinds": KINDS | {"count": pg.Numeric(quantiles=(0.1, 0.9), power=2)},
+    "weights": {"x": 2.5},
+    "combine": "blocks",
+    "min_coverage": 0.1,
+}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_spec_gives_the_distances_that_it_gave(given, version):
+    spec = stored(f"spec_v{version}")
+    assert set(spec["kind"]) == {kind.__name__ for kind in pg.Kind.__subclasses__()}
+    found = collected(given(ROWS).gower.distance(spec=given(spec), kinds=FUNCTIONS))
+    assert_close(found["distance"], PAIRS["distance"])
+    assert_close(
+        found["distance"], naive.matrix(ROWS, **FITTED_WITH)[PAIRS["index"], PAIRS["index_right"]]
+    )
+
+
+def test_fit_still_writes_the_newest_spec():
+    assert_same(ROWS.gower.fit(**FITTED_WITH), stored("spec_v2"))
+
+
+@pytest.mark.parametrize(
+    ("version", "kinds"),
+    [
+        (1, {"home": pg.Categorical(exact=True), "opens": pg.Circular(86_400, wall_clock=False)}),
+        (2, DAILY),
+    ],
+)
+def test_each_version_reads_spellings_and_time_zones_as_it_did(given, version, kinds):
+    spec, pairs = stored(f"spelling_spec_v{version}"), stored(f"spelling_pairs_v{version}")
+    assert_same(given(SPELLINGS).gower.distance(spec=given(spec)), pairs)
+    expected = naive.matrix(SPELLINGS, kinds=kinds)[pairs["index"], pairs["index_right"]]
+    assert_close(pairs["distance"], expected)
+
+
+def test_fit_rewrites_an_old_spec_in_the_newest_format(given):
+    spec = collected(given(SPELLINGS).gower.fit(spec=stored("spelling_spec_v1")))
+    assert spec["format_version"].to_list() == [2, 2]
+    assert_same(SPELLINGS.gower.distance(spec=spec), stored("spelling_pairs_v1"))
+
+
+@pytest.mark.parametrize(
+    ("history", "by", "labels"),
+    [(HISTORY, None, "of_3"), (GROUPED_HISTORY, "shop", "of_3_by_shop")],
+)
+def test_a_history_gives_the_labels_that_it_gave(given, history, by, labels):
+    found = given(ROWS.reverse()).gower.with_clusters(k=3, history=history, id="id", by=by)
+    assert collected(found)["cluster"].to_list() == ROWS[labels].reverse().to_list()
+    assert ROWS.gower.cluster(on="x", id="id", by=by).schema == history.schema

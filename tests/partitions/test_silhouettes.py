@@ -1,0 +1,63 @@
+"""Silhouettes against scikit-learn."""
+
+import generators
+import numpy as np
+import polars as pl
+import pytest
+from cases import cases
+from polars.testing import assert_frame_equal
+from sklearn.metrics import silhouette_samples
+
+from polars_gower.runtime.tuning import Tuning
+
+CASES = {name: (frame, options) for name, frame, options in cases(300, seed=3)}
+
+
+@pytest.fixture(params=[0, np.inf], ids=["sweeps", "pairs"])
+def path(request):
+    return {"_tuning": Tuning(rows_per_cluster_for_sweeps=request.param)}
+
+
+def check_against_scikit_learn(frame, distances, **options):
+    scores = frame.gower.scores([2, 5, 40], **options)
+    for k, silhouette, _, smallest, largest in scores.iter_rows():
+        labelled = frame.gower.with_clusters(k, details=True, **options)
+        expected = silhouette_samples(distances, labelled["cluster"], metric="precomputed")
+        np.testing.assert_allclose(labelled["silhouette"], expected, rtol=0, atol=1e-12)
+        assert silhouette == pytest.approx(expected.mean(), abs=1e-12)
+        sizes = np.bincount(labelled["cluster"])
+        assert (smallest, largest) == (sizes.min(), sizes.max())
+    assert scores["k"].to_list() == [2, 5, 40]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_equals_scikit_learn(case, path):
+    frame, options = CASES[case]
+    check_against_scikit_learn(frame, frame.gower.matrix(**options), **options, **path)
+
+
+def test_filled_distances_count(path):
+    frame = generators.undefined_pairs(200, np.random.default_rng(0))
+    distances = np.nan_to_num(frame.gower.matrix(), nan=0.7)
+    check_against_scikit_learn(frame, distances, fill_distance=0.7, **path)
+
+
+def test_many_rows_span_several_tasks(path):
+    frame = generators.few_nulls(2500, np.random.default_rng(1))
+    check_against_scikit_learn(frame, frame.gower.matrix(), method="average", **path)
+
+
+def test_copies_forced_apart_have_silhouette_zero(path):
+    frame = pl.DataFrame({"x": [0.1] * 6 + [0.7] * 6})
+    found = frame.gower.with_clusters(k=4, details=True, **path)
+    expected = silhouette_samples(frame.gower.matrix(), found["cluster"], metric="precomputed")
+    np.testing.assert_array_equal(found["silhouette"], expected)
+
+
+def test_each_group_is_scored_as_it_would_be_alone(path):
+    frame = CASES["few_nulls"][0].with_columns(group=pl.int_range(pl.len()).sqrt().cast(pl.Int8))
+    spec, scores = frame.gower.fit(by="group"), frame.gower.scores(by="group", **path)
+    for (group,), rows in frame.group_by("group"):
+        assert_frame_equal(
+            scores.filter(group=group).drop("group"), rows.gower.scores(spec=spec, **path)
+        )

@@ -1,0 +1,145 @@
+"""`clustroids`, `profile`, `contributions` and balanced weights, against their definitions."""
+
+from collections import Counter
+from datetime import date, datetime
+
+import naive
+import naive_trees
+import numpy as np
+import polars as pl
+import pytest
+from samples import FUNCTIONS, KINDS, assert_close, assert_same, collected, every_kind
+
+import polars_gower as pg
+
+TABLE = every_kind(45)
+LABELLED = TABLE.with_columns(cluster=pl.Series(np.arange(45) % 3), half=pl.int_range(45) > 20)
+SPEC = TABLE.gower.fit(kinds=KINDS)
+OPTIONS = {"spec": SPEC, "kinds": FUNCTIONS}
+DISTANCES = naive.matrix(TABLE, kinds=KINDS)
+COMPLETENESS = naive.filled(TABLE, kinds=KINDS).sum(axis=1)
+
+
+def mean_terms(table):
+    terms = naive.explained(table, kinds=KINDS)[2]
+    return np.array([np.nanmean(t[np.triu_indices(table.height, 1)]) for t in terms.values()])
+
+
+@pytest.mark.parametrize("rule", ["sum", "max", "sum_squares"])
+@pytest.mark.parametrize("by", [[], ["half"]])
+def test_clustroids(given, rule, by, prefer_complete, lookups):
+    table = LABELLED.with_row_index("row")
+    options = OPTIONS | lookups | {"rule": rule, "by": by, "prefer_complete": prefer_complete}
+    found = collected(given(table).gower.clustroids(**options))
+    parts = table.sort(*by, "cluster").partition_by(*by, "cluster")
+    assert_same(found[table.columns], table[found["row"]])
+    for centre, part in zip(found.iter_rows(named=True), parts, strict=True):
+        rows = part["row"].to_list()
+        within, own = DISTANCES[np.ix_(rows, rows)], rows.index(centre["row"])
+        costs = {"sum": within.sum(0), "max": within.max(0), "sum_squares": (within**2).sum(0)}
+        if prefer_complete:
+            costs[rule][~naive_trees.may_be_clustroid(COMPLETENESS[rows])] = np.inf
+        assert_close(
+            [costs[rule][own], centre["size"], centre["radius"], centre["diameter"]],
+            [costs[rule].min(), len(rows), within[own].max(), within.max()],
+        )
+
+
+@pytest.mark.parametrize("rule", ["sum", "max", "sum_squares"])
+def test_details_mark_the_same_clustroids(rule, lookups):
+    found = TABLE.gower.with_clusters(k=12, details=True, rule=rule, **OPTIONS, **lookups)
+    assert found.gower.clustroids(rule=rule, **OPTIONS, **lookups)["is_clustroid"].all()
+
+
+@pytest.mark.parametrize("by", [[], ["half"]])
+def test_profile(given, by):
+    found = collected(given(LABELLED).gower.profile(by=by, **OPTIONS))
+    assert found.columns[: len(by) + 3] == [*by, "cluster", "size", "column"]
+    assert found["column"].to_list() == TABLE.columns * (6 if by else 3)
+    for row in found.iter_rows(named=True):
+        part = LABELLED.filter(**{key: row[key] for key in (*by, "cluster")})
+        assert row["size"] == part.height
+        name = row["column"]
+        if name in ("x", "count", "day", "stars"):
+            means = [frame[name].to_physical().mean() for frame in (part, TABLE)]
+            assert_close([row["mean"], row["overall_mean"]], means)
+        elif name != "hour":
+            assert row["mean"] is None
+        if name in ("colour", "grade", "word", "stars", "dose"):
+            counts, overall = (Counter(frame[name].drop_nulls()) for frame in (part, TABLE))
+            mode = min(counts, key=lambda value: (-counts[value], value))
+            assert row["mode"] == str(mode)
+            assert_close(
+                [row["mode_share"], row["overall_share"]],
+                [counts[mode] / counts.total(), overall[mode] / overall.total()],
+            )
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "mean", "mode"),
+    [
+        ([23, 3], pg.Circular(24), 1, None),
+        ([23, 1], pg.Circular(24), 0, None),
+        ([0, 12], pg.Circular(24), None, None),
+        ([1e308, 1e308], pg.Numeric, 1e308, None),
+        ([None, None], pg.Numeric, None, None),
+        ([None, None], pg.Categorical, None, None),
+        ([datetime(1970, 1, 1), datetime(1970, 1, 1, 0, 1)], pg.Numeric, 30, None),
+        ([date(2020, 1, 2)] * 2, pg.Categorical, None, "2020-01-02"),
+        ([True, None], pg.Asymmetric, None, "true"),
+        ([["b", "a"], ["a", "b", "a"]], pg.Set, None, "['a', 'b']"),
+    ],
+)
+def test_the_centroid_of_two_values(values, kind, mean, mode):
+    found = pl.DataFrame({"v": values, "cluster": [0, 0]}).gower.profile(kinds={"v": kind})
+    assert_close(found["mean"], [mean])
+    assert found["mode"].to_list() == [mode]
+
+
+def test_contributions(given, lookups):
+    options = lookups | {"kinds": KINDS, "weights": {"x": 3, "day": 0}}
+    found = collected(given(TABLE).gower.contributions(**options))
+    assert_same(found["column", "kind"], SPEC["column", "kind"])
+    weighted = mean_terms(TABLE) * [3, 1, 0, *[1] * 9]
+    assert_close(found["mean_term"], mean_terms(TABLE))
+    assert_close(found["share"], weighted / weighted.sum())
+
+
+def test_shares_depend_only_on_the_ratios_of_weights():
+    huge = TABLE.gower.contributions(kinds=KINDS, weights=dict.fromkeys(TABLE.columns, 1e308))
+    assert_close(huge["share"], TABLE.gower.contributions(kinds=KINDS)["share"])
+
+
+def test_the_mean_term_of_many_distinct_values():
+    table = pl.DataFrame({"x": np.random.default_rng(0).integers(0, 900, 700) / 7})
+    assert_close(
+        table.gower.contributions()["mean_term"], [table.gower.distance()["distance"].mean()]
+    )
+
+
+def test_balanced_weights_give_equal_shares(given):
+    table, options = (
+        TABLE.with_columns(constant=1, empty=None),
+        {"kinds": KINDS, "weights": "balanced"},
+    )
+    found = collected(given(table).gower.contributions(**options))
+    assert_close(found["weight"], [*1 / mean_terms(TABLE), 0, 0])
+    assert_close(found["share"], [1 / 12] * 12 + [0, 0])
+    spec = given(table).gower.fit(**options)
+    assert_same(table.gower.distance(spec=spec, kinds=FUNCTIONS), table.gower.distance(**options))
+
+
+def test_balanced_weights_of_two_tables_come_from_both():
+    options = {"kinds": KINDS, "weights": "balanced"}
+    assert_close(
+        TABLE[:20].gower.matrix(TABLE[20:], **options), TABLE.gower.matrix(**options)[:20, 20:]
+    )
+
+
+def test_balanced_weights_do_not_depend_on_row_order():
+    options = {"kinds": KINDS, "weights": "balanced"}
+    assert_same(TABLE.reverse().gower.fit(**options), TABLE.gower.fit(**options))
+
+
+def test_balancing_constant_columns_leaves_a_distance():
+    assert pl.DataFrame({"x": [1, 1]}).gower.distance(weights="balanced")["distance"][0] == 0
