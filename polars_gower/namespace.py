@@ -7,6 +7,7 @@ import polars as pl
 
 import polars_gower
 
+# Each verb's module in `verbs/`, which the package's `__getattr__` loads on first use.
 VERBS = {
     "assign": "neighbours",
     "cluster": "clustering",

@@ -4,7 +4,7 @@ import polars as pl
 
 from polars_gower.columns.kinds.base import Coder
 from polars_gower.columns.spec import Spec, ValuesByName
-from polars_gower.metric.definition import Metric
+from polars_gower.metric.metric import Metric
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import Values, WeightedTerm
 

@@ -7,7 +7,7 @@ import polars as pl
 from polars_gower.columns import dtypes, kinds
 from polars_gower.columns.dtypes import MEASURABLE, Family
 from polars_gower.columns.kinds import Column, Kind
-from polars_gower.columns.spelling import cleaned
+from polars_gower.columns.text_cleaning import cleaned
 from polars_gower.errors import GowerTypeError
 
 _LABELS = {Family.TEXT, Family.BOOLEAN, Family.BINARY, Family.NULL}

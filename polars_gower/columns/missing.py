@@ -8,7 +8,7 @@ import polars as pl
 from polars_gower.columns import dtypes
 from polars_gower.columns.kinds import Column, Kind
 from polars_gower.columns.series import gathered
-from polars_gower.columns.spelling import WHITE_SPACE
+from polars_gower.columns.text_cleaning import WHITE_SPACE
 from polars_gower.runtime.arrays import Ints
 
 _MOST_NAMES_LISTED = 8

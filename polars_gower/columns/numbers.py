@@ -59,9 +59,12 @@ def _tick_size(dtype: pl.DataType, unit_of: pl.DataType) -> Fraction:
 
 def _ticks(series: pl.Series, unit_of: pl.DataType) -> tuple[pl.Series, Fraction]:
     """A whole-valued series as integers, and the size of one."""
-    ticks = unnamed(series).to_physical()
-    whole = ticks if ticks.dtype.is_integer() else ticks.cast(pl.UInt8)
-    return whole, _tick_size(series.dtype, unit_of)
+    series, dtype = unnamed(series), series.dtype
+    if dtype.is_integer():
+        return series, _ONE
+    if dtype.is_temporal() or dtype.is_decimal():
+        return series.to_physical(), _tick_size(dtype, unit_of)
+    return series.cast(pl.UInt8), _ONE
 
 
 def exact_values(series: pl.Series, unit_of: pl.DataType) -> list[Exact]:

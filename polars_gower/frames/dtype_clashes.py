@@ -1,7 +1,7 @@
 """Dtypes that clash between two tables, or with a spec. A column without values clashes with none.
 
 A CSV reader makes such a column String, and pandas makes it a float. Only the rows of a lazy frame
-can tell, so unless `reads` allows a look at them, its column gets the benefit of the doubt.
+can tell, so unless `may_read_rows` allows a look at them, its column gets the benefit of the doubt.
 """
 
 from collections.abc import Sequence
@@ -14,44 +14,46 @@ from polars_gower.columns.dtypes import MEASURABLE, Family
 from polars_gower.columns.kinds import Categorical, Kind
 from polars_gower.columns.missing import is_all_missing
 from polars_gower.columns.spec import Spec
-from polars_gower.columns.spelling import distinct_texts
+from polars_gower.columns.text_cleaning import distinct_texts
 from polars_gower.frames.sources import Source, collected, narrowed
 
 _CAST = "cast one to match the other"
 
 
 def dtypes_of(
-    name: str, kind: Kind | None, sources: Sequence[Source], reads: bool
+    name: str, kind: Kind | None, sources: Sequence[Source], may_read_rows: bool
 ) -> list[pl.DataType]:
     """A column's dtype in each table. Where those clash, it is Null if it has no values."""
     found = [source.schema[name] for source in sources]
     if len(found) == 1 or (kind or Categorical()).can_compare(*found):
         return found
     reading = kind if isinstance(kind, Categorical) else Categorical()
-    is_blank = [_may_be_blank(source, name, reading, reads) for source in sources]
+    is_blank = [_may_be_blank(source, name, reading, may_read_rows) for source in sources]
     if not any(is_blank):
         cure = _cure(name, sources[0], found[1]) or _cure(name, sources[1], found[0])
         dtypes.check_comparable(name, found[0], found[1], sources[1].role, cure or _CAST)
     return [pl.Null() if blank else dtype for blank, dtype in zip(is_blank, found, strict=True)]
 
 
-def check_against_spec(spec: Spec, sources: Sequence[Source], reads: bool) -> None:
+def check_against_spec(spec: Spec, sources: Sequence[Source], may_read_rows: bool) -> None:
     for column in spec.columns:
         for source in sources:
             source.require(column.name, "the spec")
             dtype = source.schema[column.name]
-            if column.fits(dtype) or _may_be_blank(source, column.name, Categorical(), reads):
+            if column.fits(dtype) or _may_be_blank(
+                source, column.name, Categorical(), may_read_rows
+            ):
                 continue
             if not column.kind.can_compare(dtype, column.dtype):
                 cure = _cure(column.name, source, column.dtype) or _CAST
                 dtypes.check_comparable(column.name, dtype, column.dtype, "the spec", cure)
             column.kind.check_dtype(column.name, dtype)
         if isinstance(column.dtype, pl.Null):  # It fits both tables, which may not fit each other.
-            dtypes_of(column.name, column.kind, sources, reads)
+            dtypes_of(column.name, column.kind, sources, may_read_rows)
 
 
-def _may_be_blank(source: Source, name: str, kind: Kind, reads: bool) -> bool:
-    return (source.is_lazy and not reads) or is_all_missing(source.frame, name, kind)
+def _may_be_blank(source: Source, name: str, kind: Kind, may_read_rows: bool) -> bool:
+    return (source.is_lazy and not may_read_rows) or is_all_missing(source.frame, name, kind)
 
 
 def _cure(name: str, source: Source, wanted: pl.DataType) -> str | None:

@@ -40,7 +40,7 @@ class Explainer:
 
         coverage, fields = np.full(len(pairs.rows), np.nan), {}
         left, right = batch.comparison.left, batch.comparison.right
-        coverage[named] = left.shared_weight(
+        coverage[named] = left.coverage(
             batch.queries.rows[rows], right, self._target_of_row[others]
         )
         for name, metric in self._metrics.items():

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from polars_gower.columns import dtypes, selection, spec_format
-from polars_gower.columns.checks.evidence import Evidence, held_evidence
 from polars_gower.columns.checks.inferred_columns import refuse_misread_text, suspicions
+from polars_gower.columns.checks.value_statistics import Statistics, held_statistics
 from polars_gower.columns.contributions import balanced
 from polars_gower.columns.inference import as_kind, column_for
 from polars_gower.columns.kinds import Custom, Kind
@@ -69,46 +69,46 @@ class Given(Fitter):
             self._spec = self.outline()
 
     def outline(self) -> Spec:
-        return self._spec or self._read(reads=False)
+        return self._spec or self._read(may_read_rows=False)
 
     def fit(self, frames: Sequence[pl.DataFrame], runner: Runner) -> Spec:
-        self._inputs.check_keys(reads=True)
-        return self._read(reads=True)
+        self._inputs.check_keys(may_read_rows=True)
+        return self._read(may_read_rows=True)
 
     def narrowed(self, frame: Frame) -> Frame:
         return frame if self._spec is None else super().narrowed(frame)
 
-    def _read(self, reads: bool) -> Spec:
+    def _read(self, may_read_rows: bool) -> Spec:
         spec = self._spec or spec_format.from_frame(collected(self._source.frame), self._functions)
-        check_against_spec(spec, self._inputs.sources, reads)
+        check_against_spec(spec, self._inputs.sources, may_read_rows)
         return spec
 
 
 class Inferring(Fitter):
     def __init__(self, inputs: Inputs, options: Options) -> None:
         super().__init__(inputs, options)
-        self._outline = self._infer(reads=False)
+        self._outline = self._infer(may_read_rows=False)
 
     def outline(self) -> Spec:
         return self._outline
 
     def fit(self, frames: Sequence[pl.DataFrame], runner: Runner) -> Spec:
-        self._inputs.check_keys(reads=True)
+        self._inputs.check_keys(may_read_rows=True)
         # Where the dtypes of two tables clash, only their rows tell which of them leads.
-        spec = self._infer(reads=True) if self._has_clashes() else self._outline
+        spec = self._infer(may_read_rows=True) if self._has_clashes() else self._outline
         tables = list(map(spec.values_in, frames))
-        self.check(spec, held_evidence(spec, tables))
+        self.check(spec, held_statistics(spec, tables))
         spec = spec.fitted_on(tables)
         return balanced(spec, tables, runner) if self._options.is_balanced else spec
 
-    def check(self, spec: Spec, evidence: Mapping[str, Evidence]) -> None:
+    def check(self, spec: Spec, statistics: Mapping[str, Statistics]) -> None:
         """Refuse, or warn of, the inferred columns that are probably not what they seem."""
-        refuse_misread_text(evidence)
+        refuse_misread_text(statistics)
         is_alone = len(spec.columns) == 1
         for column in spec.columns:
             if column.is_inferred:
                 for message in suspicions(
-                    column.name, column.kind, evidence[column.name], is_alone
+                    column.name, column.kind, statistics[column.name], is_alone
                 ):
                     self.caller.warn(message)
 
@@ -117,7 +117,7 @@ class Inferring(Fitter):
         names = (column.name for column in self._outline.columns if self._inputs.has_other)
         return not all(dtypes.are_comparable(ours[name], theirs[name]) for name in names)
 
-    def _infer(self, reads: bool) -> Spec:
+    def _infer(self, may_read_rows: bool) -> Spec:
         inputs, options = self._inputs, self._options
         names = compared_names(inputs, options)
         if not names:
@@ -132,7 +132,7 @@ class Inferring(Fitter):
         columns = []
         for name in names:
             inputs.right.require(name, "the comparison (see on=)")
-            found = dtypes_of(name, given.get(name), inputs.sources, reads)
+            found = dtypes_of(name, given.get(name), inputs.sources, may_read_rows)
             weight = weights.get(name, 1.0)
             columns.append(column_for(name, found, given.get(name), declared.get(name), weight))
         spec = Spec(columns, options.combine, options.min_coverage)

@@ -137,13 +137,13 @@ def on_whole_table(
 ) -> Frame:
     """Compute a result now or, for a lazy frame, on each run of its plan."""
 
-    def run(rows: pl.DataFrame) -> pl.DataFrame:
-        if rows.height:
+    def run(table: pl.DataFrame) -> pl.DataFrame:
+        if table.height:
             with contextlib.suppress(NoRowsError), options.runner() as runner:
-                return compute(rows, runner)
+                return compute(table, runner)
         nothing = pl.DataFrame(schema=schema)
         if not adds_columns:
             return nothing
-        return rows.hstack(nothing.clear(rows.height).get_columns()[rows.width :])
+        return table.hstack(nothing.clear(table.height).get_columns()[table.width :])
 
     return whole(frame, schema, run)

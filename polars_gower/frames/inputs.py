@@ -40,7 +40,7 @@ class Inputs(NamedTuple):
         for name in by:
             right.require(name, "by")
         inputs = Inputs(left, right, options.id, id_right, by)
-        inputs.check_keys(reads=False)
+        inputs.check_keys(may_read_rows=False)
         return inputs
 
     def labelled_by(self, name: str) -> "Inputs":
@@ -66,10 +66,10 @@ class Inputs(NamedTuple):
     def by_columns(self) -> list[tuple[str, pl.DataType]]:
         return [(name, self.left.schema[name]) for name in self.by]
 
-    def check_keys(self, reads: bool) -> None:
-        """See `dtype_clashes` for `reads`."""
+    def check_keys(self, may_read_rows: bool) -> None:
+        """See `dtype_clashes` for `may_read_rows`."""
         for name in self.by:
-            dtypes_of(name, Categorical(exact=True), self.sources, reads)
+            dtypes_of(name, Categorical(exact=True), self.sources, may_read_rows)
 
     def with_labels_only(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Without the rows whose label is null."""

@@ -17,7 +17,7 @@ from polars_gower.frames.paired_inputs import PairedInputs
 from polars_gower.frames.query_batches import Batch, EncodedInputs
 from polars_gower.frames.results import check_row_limit, frame_of
 from polars_gower.frames.sources import Frame
-from polars_gower.metric.completeness import candidate_coverage
+from polars_gower.metric.completeness import candidate_weights
 from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, split_evenly
 from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
@@ -108,8 +108,8 @@ def _matches(
 ) -> Iterator[Matches]:
     comparison, queries = batch.comparison, batch.queries.limited_to(request.limit)
     if options.prefer_complete and comparison.formula.nullable.any():
-        needed = candidate_coverage(comparison, queries.rows, queries.ranges, queries.tags, runner)
-        queries = queries._replace(least_coverage=needed, prefers_like_nulls=True)
+        needed = candidate_weights(comparison, queries.rows, queries.ranges, queries.tags, runner)
+        queries = queries._replace(least_shared_weight=needed, prefers_like_nulls=True)
 
     step = max(1, runner.tuning.neighbours_per_batch // request.k)
     for part in split_evenly(batch.frame.height, step):
@@ -121,7 +121,7 @@ def _matches(
             rows, targets = asked.rows[ranked.queries[has_match]], ranked.targets[has_match]
             others, coverage = np.full(len(has_match), NOT_FOUND), np.full(len(has_match), np.nan)
             others[has_match] = encoded.grouping.order[targets]
-            coverage[has_match] = comparison.left.shared_weight(rows, comparison.right, targets)
+            coverage[has_match] = comparison.left.coverage(rows, comparison.right, targets)
             ranks = as_positions(np.where(has_match, ranked.ranks, NOT_FOUND))
             yield Matches(part.start + ranked.queries, others, ranked.distances, ranks, coverage)
 

@@ -9,7 +9,7 @@ from polars_gower.columns.checks.inferred_columns import near_misses
 from polars_gower.columns.kinds import Categorical, Summary
 from polars_gower.columns.ranks import joined
 from polars_gower.columns.spec import Spec, ValuesByName
-from polars_gower.columns.spelling import distinct_texts
+from polars_gower.columns.text_cleaning import distinct_texts
 from polars_gower.frames.caller import Caller
 from polars_gower.frames.fitter import Fitter, Given
 from polars_gower.frames.ids import id_ranks, null_id_error

@@ -12,13 +12,12 @@ from polars_gower.errors import GowerValueError
 from polars_gower.frames.fitter import compared_names
 from polars_gower.frames.grouped_input import GroupedInput
 from polars_gower.frames.grouping import Grouping, matching_groups
-from polars_gower.frames.history import ID_COLUMNS, History, misfit_error, prefix_of
+from polars_gower.frames.history_format import ID_COLUMNS, History, misfit_error, prefix_of
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import Options
 from polars_gower.frames.sources import Input, Source, collected
-from polars_gower.hierarchy.copies import misfit_merge
+from polars_gower.hierarchy.copy_subtrees import misfit_merge
 from polars_gower.hierarchy.dendrogram import Dendrogram, merge_offsets
-from polars_gower.hierarchy.linkage import cluster_table
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import NOT_FOUND, Ints, inverse_of, owners_of
 from polars_gower.runtime.tasks import Runner
@@ -31,9 +30,9 @@ class SavedHistory:
         self._source, self._inputs, self._options = Source.of(history, "history"), inputs, options
         _check_schema(self._source.schema, inputs)
 
-    def for_measured_rows(self, rows: GroupedInput, table: Table, runner: Runner) -> Dendrogram:
+    def for_measured_rows(self, grouped: GroupedInput, table: Table, runner: Runner) -> Dendrogram:
         """If the call names no distance, the history must fit the default one."""
-        dendrogram = _dendrogram_over(self._read(), rows)
+        dendrogram = _dendrogram_over(self._read(), grouped)
         if not self._options.defining and (misfit := misfit_merge(dendrogram, table, runner)):
             height, distance = misfit
             raise GowerValueError(
@@ -49,8 +48,8 @@ class SavedHistory:
         merges = frame.height - Grouping.of(frame, self._inputs.by).group_count
         if history.frame.height != merges and self._options.fill_distance is None:
             needed = [Column(name, frame.schema[name], Categorical()) for name in self._compared()]
-        rows = GroupedInput.of(frame, self._inputs, needed)
-        return rows, _dendrogram_over(history, rows)
+        grouped = GroupedInput.of(frame, self._inputs, needed)
+        return grouped, _dendrogram_over(history, grouped)
 
     def _read(self) -> History:
         return History(collected(self._source.frame))
@@ -60,15 +59,6 @@ class SavedHistory:
             return compared_names(self._inputs, self._options)
         names = collected(Source.of(self._options.spec, "spec").frame).get_column("column")
         return [name for name in names if name in self._inputs.left.schema]
-
-
-def dendrogram_for(
-    rows: GroupedInput, table: Table, saved: SavedHistory | None, options: Options, runner: Runner
-) -> Dendrogram:
-    """The saved one if there is one, and else a new one."""
-    if saved is not None:
-        return saved.for_measured_rows(rows, table, runner)
-    return cluster_table(table, rows.groups, options.linkage, runner, rows.tie_order)
 
 
 def _check_schema(schema: pl.Schema, inputs: Inputs) -> None:
@@ -93,55 +83,59 @@ def _check_schema(schema: pl.Schema, inputs: Inputs) -> None:
         dtypes.check_comparable(ours, inputs.left.schema[ours], schema[theirs], "the history", cure)
 
 
-def _dendrogram_over(history: History, rows: GroupedInput) -> Dendrogram:
+def _dendrogram_over(history: History, grouped: GroupedInput) -> Dendrogram:
     """With its leaves numbered as the encoded table has the rows."""
-    _check_other_keys(history, rows)
-    group_of_each, offsets = _groups_of_merges(history, rows), merge_offsets(rows.groups)
+    _check_other_keys(history, grouped)
+    group_of_each, offsets = _groups_of_merges(history, grouped), merge_offsets(grouped.groups)
     if not np.array_equal(np.sort(group_of_each), owners_of(offsets)):
         raise misfit_error(
-            f"it has {history.frame.height:,} merges, and {rows.frame.height:,} rows in "
-            f"{rows.grouping.group_count:,} group(s) need {offsets[-1]:,}, one fewer than its "
+            f"it has {history.frame.height:,} merges, and {grouped.frame.height:,} rows in "
+            f"{grouped.grouping.group_count:,} group(s) need {offsets[-1]:,}, one fewer than its "
             "rows for each group"
         )
     order, sides = history.in_order(group_of_each)
-    if rows.inputs.id is not None:
+    if grouped.inputs.id is not None:
         for name, nodes in zip(ID_COLUMNS, sides, strict=True):
-            leaves = np.flatnonzero(nodes < np.diff(rows.groups)[group_of_each[order]])
+            leaves = np.flatnonzero(nodes < np.diff(grouped.groups)[group_of_each[order]])
             ids, groups = gathered(history[name], order[leaves]), group_of_each[order[leaves]]
             nodes[leaves] = _places_in_groups(
-                ids, groups, rows.frame.get_column(rows.inputs.id), rows
+                ids, groups, grouped.frame.get_column(grouped.inputs.id), grouped
             )
-    return history.dendrogram(order, sides, rows.groups)
+    return history.dendrogram(order, sides, grouped.groups)
 
 
-def _places_in_groups(ids: pl.Series, groups: Ints, known: pl.Series, rows: GroupedInput) -> Ints:
+def _places_in_groups(
+    ids: pl.Series, groups: Ints, known: pl.Series, grouped: GroupedInput
+) -> Ints:
     found = positions_in(known, ids)
-    places = inverse_of(rows.grouping.order)[found]
-    is_lost = (found == NOT_FOUND) | (owners_of(rows.groups)[places] != groups)
+    places = inverse_of(grouped.grouping.order)[found]
+    is_lost = (found == NOT_FOUND) | (owners_of(grouped.groups)[places] != groups)
     if is_lost.any():
-        where = "that group of the table" if rows.inputs.by else "the table"
+        where = "that group of the table" if grouped.inputs.by else "the table"
         raise misfit_error(f"it names the id {shown(ids, is_lost.argmax())}, which {where} lacks")
-    return places - rows.groups[groups]
+    return places - grouped.groups[groups]
 
 
-def _check_other_keys(history: History, rows: GroupedInput) -> None:
+def _check_other_keys(history: History, grouped: GroupedInput) -> None:
     """The history of one group still has that group's key, even if the call has no `by`."""
     for name in history.keys:
         theirs = history.frame.get_column(name)
         is_one_value = len(theirs) > 0 and dense_ranks(theirs).max() <= 1
-        if name in rows.inputs.by or name not in rows.frame or not is_one_value:
+        if name in grouped.inputs.by or name not in grouped.frame or not is_one_value:
             continue
-        if (positions_in(theirs.slice(0, 1), rows.frame.get_column(name)) == NOT_FOUND).any():
+        if (positions_in(theirs.slice(0, 1), grouped.frame.get_column(name)) == NOT_FOUND).any():
             raise misfit_error(
                 f"it is of the rows where {name!r} is {shown(theirs, 0)}, and these differ"
             )
 
 
-def _groups_of_merges(history: History, rows: GroupedInput) -> Ints:
-    count = rows.grouping.group_count
-    groups = matching_groups(rows.keys_of(np.arange(count)), count, history.frame)
+def _groups_of_merges(history: History, grouped: GroupedInput) -> Ints:
+    count = grouped.grouping.group_count
+    groups = matching_groups(grouped.keys_of(np.arange(count)), count, history.frame)
     if (is_lost := groups == count).any():
         merge = is_lost.argmax()
-        values = (f"{n!r} is {shown(history.frame.get_column(n), merge)}" for n in rows.inputs.by)
+        values = (
+            f"{n!r} is {shown(history.frame.get_column(n), merge)}" for n in grouped.inputs.by
+        )
         raise misfit_error(f"it has a group where {' and '.join(values)}, which the table lacks")
     return groups

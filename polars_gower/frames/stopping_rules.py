@@ -33,12 +33,13 @@ class StoppingRule(NamedTuple):
     def needs_distances(self) -> bool:
         return self.name in ("max_diameter", "max_radius")
 
-    def check_against(self, rows: GroupedInput) -> None:
-        height = rows.frame.height
-        if self.name == "k" and self.value > height and not rows.inputs.by:
-            which = "" if height == rows.table_height else " that are not empty"
+    def check_against(self, grouped: GroupedInput) -> None:
+        row_count = grouped.frame.height
+        if self.name == "k" and self.value > row_count and not grouped.inputs.by:
+            which = "" if row_count == grouped.table_height else " that are not empty"
             raise GowerValueError(
-                f"k is {self.value}, but the table has {height} rows{which}; use a k from 1 to that"
+                f"k is {self.value}, but the table has {row_count} rows{which}; "
+                "use a k from 1 to that"
             )
 
     def cut(self, leaves: Leaves, table: Table | None, options: Options, runner: Runner) -> Offsets:
@@ -48,6 +49,6 @@ class StoppingRule(NamedTuple):
         if self.name == "height":
             return leaves.clusters(merges_below(leaves.dendrogram, self.value))
         assert table is not None
-        rule = options.linkage.rule if self.name == "max_radius" else None
-        made = merges_within(table, leaves, self.value, rule, options.prefer_complete, runner)
+        centrality = options.linkage.rule if self.name == "max_radius" else None
+        made = merges_within(table, leaves, self.value, centrality, options.prefer_complete, runner)
         return leaves.clusters(made)

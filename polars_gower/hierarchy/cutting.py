@@ -27,7 +27,7 @@ class Leaves(NamedTuple):
     @staticmethod
     def of(dendrogram: Dendrogram) -> "Leaves":
         starts = dendrogram.leaf_starts()
-        return Leaves(dendrogram, starts, inverse_of(starts[: dendrogram.rows]))
+        return Leaves(dendrogram, starts, inverse_of(starts[: dendrogram.row_count]))
 
     @property
     def split_points(self) -> Ints:
@@ -36,33 +36,33 @@ class Leaves(NamedTuple):
 
     def clusters(self, is_made: Flags) -> Offsets:
         """The offsets of the clusters, if only these merges are made."""
-        edges = np.ones(self.dendrogram.rows + 1, np.bool_)
+        edges = np.ones(self.dendrogram.row_count + 1, np.bool_)
         edges[self.split_points[is_made]] = False
         return np.flatnonzero(edges)
 
     def labels(self, clusters: Offsets) -> Ints:
         """Each row's label: 0 for the largest cluster, and equal sizes in leaf order."""
         ranks = inverse_of(np.argsort(-np.diff(clusters), stable=True))
-        return ranks[owners_of(clusters)][self.starts[: self.dendrogram.rows]]
+        return ranks[owners_of(clusters)][self.starts[: self.dendrogram.row_count]]
 
 
 def merges_for_count(dendrogram: Dendrogram, k: int) -> Flags:
     """The merges that leave k clusters in each group."""
     rows = np.diff(dendrogram.groups)[dendrogram.merge_groups()]
-    return dendrogram.merge_ranks() < rows - min(k, dendrogram.rows)
+    return dendrogram.merge_ranks() < rows - min(k, dendrogram.row_count)
 
 
 def merges_below(dendrogram: Dendrogram, height: float) -> Flags:
     """The merges whose whole subtree lies within a height."""
-    highest = np.concatenate([np.zeros(dendrogram.rows), dendrogram.heights])
+    highest = np.concatenate([np.zeros(dendrogram.row_count), dendrogram.heights])
     _hand_up_heights(dendrogram, highest)
-    return highest[dendrogram.rows :] <= inclusive(height)
+    return highest[dendrogram.row_count :] <= inclusive(height)
 
 
 def with_descendants(dendrogram: Dendrogram, is_made: Flags) -> Flags:
-    nodes = np.concatenate([np.ones(dendrogram.rows, np.bool_), is_made])
+    nodes = np.concatenate([np.ones(dendrogram.row_count, np.bool_), is_made])
     _hand_down_flags(dendrogram, nodes)
-    return nodes[dendrogram.rows :]
+    return nodes[dendrogram.row_count :]
 
 
 @compiled

@@ -20,7 +20,7 @@ class Dendrogram(NamedTuple):
     groups: Offsets
 
     @property
-    def rows(self) -> int:
+    def row_count(self) -> int:
         return int(self.groups[-1])
 
     def merge_groups(self) -> Ints:
@@ -33,13 +33,13 @@ class Dendrogram(NamedTuple):
     def numbered_by_group(self, nodes: Ints) -> Ints:
         """Renumber one node of each merge as SciPy would, were its group the whole table."""
         first_row, first_merge, rows = _group_offsets(self.groups)
-        return np.where(nodes < self.rows, nodes - first_row, nodes - first_merge + rows)
+        return np.where(nodes < self.row_count, nodes - first_row, nodes - first_merge + rows)
 
     def leaf_starts(self) -> Ints:
         """Each node's first position in leaf order. A row's is its own."""
         starts = np.empty(len(self.sizes), np.int64)
-        starts[: self.rows] = np.arange(self.rows)
-        starts[self.rows :] = self.groups[self.merge_groups()]
+        starts[: self.row_count] = np.arange(self.row_count)
+        starts[self.row_count :] = self.groups[self.merge_groups()]
         _hand_down_starts(self, starts)
         return starts
 

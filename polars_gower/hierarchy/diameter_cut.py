@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.hierarchy.centrality import Rule, cost_and_reach_with
-from polars_gower.hierarchy.copies import holds_only_copies
+from polars_gower.hierarchy.copy_subtrees import holds_only_copies
 from polars_gower.hierarchy.cutting import Leaves, with_descendants
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.completeness import WEIGHT_STEPS, completeness
@@ -67,9 +67,9 @@ def merges_within(
     work = f"cutting {len(table):,} rows by their extents"
     runner.require(_BYTES_PER_ROW * len(table) + 4 * table.nbytes, work, "cut by k= or height=")
     dendrogram, table, limit = leaves.dendrogram, table.take(leaves.order), float(inclusive(limit))
-    first = leaves.starts[dendrogram.rows :]
-    last = first + dendrogram.sizes[dendrogram.rows :]
-    is_uniform = holds_only_copies(table, leaves)[dendrogram.rows :]
+    first = leaves.starts[dendrogram.row_count :]
+    last = first + dendrogram.sizes[dendrogram.row_count :]
+    is_uniform = holds_only_copies(table, leaves)[dendrogram.row_count :]
     runs = leaves.clusters(is_uniform)
     table, mixed = table.take(runs[:-1]), np.flatnonzero(~is_uniform)
 

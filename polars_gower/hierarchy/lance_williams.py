@@ -42,7 +42,10 @@ def from_rows(
 ) -> float:
     """The distance between two clusters, from the sum or the maximum over their pairs of rows.
 
-    `inner` is the sum of the heights of the merges within a cluster.
+    `inner` is the sum of the heights of the merges within a cluster. Ward reads the distances as
+    squared Euclidean ones. A cluster's sum of squares is then the sum over its pairs, divided by
+    its size, and each height is twice what its merge adds to that. So `inner` is twice the sum of
+    squares, and the formula below is twice its growth.
     """
     if method == Method.AVERAGE:
         return reduced / (size_a * size_b)

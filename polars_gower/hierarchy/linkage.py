@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_merges, root_of
-from polars_gower.hierarchy.matrix_free import boruvka, stages
+from polars_gower.hierarchy.matrix_free import boruvka, list_linkage
 from polars_gower.hierarchy.methods import MERGE, Linkage, Method
 from polars_gower.hierarchy.on_matrix.dispatch import merges_from_matrix
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix, weigh_copies_for_ward
@@ -29,14 +29,14 @@ from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.index import Index
 from polars_gower.search.kd_splits import kd_splits
 
-_TABLE_COPIES = 5  # Sorted, collapsed, in tree order, and in the tree's blocks.
+_TABLE_COPIES = 5  # Sorted, collapsed, in k-d order, and in the tree's blocks.
 _ENTRIES_PER_BATCH = 1 << 19
 _LESS_MEMORY = "cluster fewer rows, or split them into groups with by="
 _NO_MATRIX = "use ward, average, complete, weighted or single, which hold no matrix"
 
 
 class _Batch(NamedTuple):
-    """Whole groups of distinct rows."""
+    """Whole groups of distinct rows, counted from 0. A large group is alone in its batch."""
 
     table: Table
     copies: Floats
@@ -44,24 +44,24 @@ class _Batch(NamedTuple):
 
 
 def cluster_table(
-    table: Table, groups: Offsets, linkage: Linkage, runner: Runner, order: Ints | None = None
+    table: Table, groups: Offsets, linkage: Linkage, runner: Runner, tie_order: Ints | None = None
 ) -> Dendrogram:
-    """Every pair in a group must have a distance. Identical rows merge in `order`."""
-    distinct = distinct_rows(table.measured_by(is_squared=linkage.square), groups, order)
+    """Every pair in a group must have a distance. Identical rows merge in `tie_order`."""
+    distinct = distinct_rows(table.measured_by(is_squared=linkage.is_squared), groups, tie_order)
     merges = _finished(_merge_distinct(distinct, linkage, runner), groups, linkage)
     if len(distinct.table) < len(table):
         merges = _after_copies(merges, distinct.runs, groups)
     return dendrogram_from_merges(merges, distinct.order, groups)
 
 
-def cluster_square(square: Floats, linkage: Linkage, runner: Runner) -> Dendrogram:
+def cluster_square(distances: Floats, linkage: Linkage, runner: Runner) -> Dendrogram:
     """Cluster a symmetric matrix, which is used up."""
-    groups = np.array([0, len(square)])
-    if linkage.square:
-        np.square(square, out=square)
-    matrix = Matrix.of(square.ravel(), np.ones(len(square)), groups)
+    groups = np.array([0, len(distances)])
+    if linkage.is_squared:
+        np.square(distances, out=distances)
+    matrix = Matrix.of(distances.ravel(), np.ones(len(distances)), groups)
     merges = _finished(merges_from_matrix(matrix, linkage, runner), groups, linkage)
-    return dendrogram_from_merges(merges, np.arange(len(square)), groups)
+    return dendrogram_from_merges(merges, np.arange(len(distances)), groups)
 
 
 def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Array:
@@ -92,6 +92,8 @@ def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Arr
         )
         first = groups[part.start]
         for side in ("a", "b"):
+            # Divisive can part the copies of a row, so its merges already count every copy. The
+            # other methods name distinct rows.
             if linkage.method == Method.DIVISIVE:
                 made[side] += distinct.runs[first]
             else:
@@ -109,7 +111,7 @@ def _require_memory(table: Table, rows: int, linkage: Linkage, runner: Runner) -
     if not linkage.is_matrix_free:
         advice = f"{_NO_MATRIX}, or {advice}"
     elif rows > _most_on_a_matrix(table, runner.tuning):
-        needed = stages.bytes_needed(rows, runner.tuning)
+        needed = list_linkage.bytes_needed(rows, runner.tuning)
         if linkage.method == Method.SINGLE:
             needed = boruvka.BYTES_PER_ROW * rows
         needed += _TABLE_COPIES * rows * sum(array[:1].nbytes for array in table.rows)
@@ -135,15 +137,15 @@ def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner) -> Array:
             weigh_copies_for_ward(matrix)
         return merges_from_matrix(matrix, linkage, runner)
 
-    # Renumber the rows in tree order, so that near clusters are near in memory too.
+    # Renumber the rows in the order of a k-d tree, so that near clusters are near in memory too.
     splits = kd_splits(table, groups)
-    order, renumbered = splits.order, splits._replace(order=np.arange(len(table)))
-    index = Index(table.take(order), groups, runner.tuning, renumbered)
+    kd_order, renumbered = splits.order, splits._replace(order=np.arange(len(table)))
+    index = Index(table.take(kd_order), groups, runner.tuning, renumbered)
     if linkage.method == Method.SINGLE:
         merges = boruvka.merges_from_spanning_tree(index, runner)
     else:
-        merges = stages.merges_from_lists(index, copies[order], linkage.method, runner)
-    merges["a"], merges["b"] = order[merges["a"]], order[merges["b"]]
+        merges = list_linkage.merges_from_lists(index, copies[kd_order], linkage.method, runner)
+    merges["a"], merges["b"] = kd_order[merges["a"]], kd_order[merges["b"]]
     return merges
 
 
@@ -152,7 +154,7 @@ def _finished(merges: Array, groups: Offsets, linkage: Linkage) -> Array:
     if linkage.is_monotone:
         _raise_to_children(merges, np.arange(groups[-1]), np.zeros(groups[-1]))
         merges = np.take(merges, np.lexsort([merges["height"], owners_of(groups)[merges["a"]]]))
-    if linkage.square:
+    if linkage.is_squared:
         merges["height"] = np.sqrt(merges["height"])
     return merges
 
@@ -169,7 +171,7 @@ def _raise_to_children(merges: Array, parents: Ints, heights: Floats) -> None:
 def _after_copies(merges: Array, runs: Offsets, groups: Offsets) -> Array:
     """Lead each group's merges with those of its identical rows."""
     firsts = runs[owners_of(runs)]
-    for side in ("a", "b"):  # A copy that a merge names was parted from the earlier ones.
+    for side in ("a", "b"):  # Where divisive has parted copies, a new run starts.
         firsts[merges[side]] = merges[side]
     firsts = np.maximum.accumulate(firsts)
     later = np.flatnonzero(firsts != np.arange(len(firsts)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from polars_gower.hierarchy.centrality import Rule
 
-# Each of the two clusters is named by one of its rows.
+# Each of the two clusters is named by one of its rows. Only a `Matrix` sets and reads the sizes.
 MERGE = np.dtype([("a", "i8"), ("b", "i8"), ("height", "f8"), ("size_a", "f8"), ("size_b", "f8")])
 
 
@@ -24,14 +24,17 @@ class Method(IntEnum):
     DIVISIVE = 9
 
 
+_MATRIX_FREE = (Method.SINGLE, Method.COMPLETE, Method.AVERAGE, Method.WEIGHTED, Method.WARD)
+
+
 class Linkage(NamedTuple):
     method: Method
     rule: Rule = Rule.SUM
-    square: bool = False
+    is_squared: bool = False
 
     @property
     def is_matrix_free(self) -> bool:
-        return self.method <= Method.WARD
+        return self.method in _MATRIX_FREE
 
     @property
     def is_monotone(self) -> bool:

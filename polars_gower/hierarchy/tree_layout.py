@@ -24,8 +24,8 @@ class Branches(NamedTuple):
 def top_branches(leaves: Leaves, labels: Ints, tips: int) -> Branches:
     """The last merges of one tree, down to so many tips. The labels are in leaf order."""
     tree = leaves.dendrogram
-    merges = np.arange(tree.rows - tips, tree.rows - 1)
-    left, right, merged = tree.left[merges], tree.right[merges], tree.rows + merges
+    merges = np.arange(tree.row_count - tips, tree.row_count - 1)
+    left, right, merged = tree.left[merges], tree.right[merges], tree.row_count + merges
     root = len(tree.sizes) - 1
     ends = np.setdiff1d([*left, *right, root], merged)
     nodes = np.concatenate([ends[np.argsort(leaves.starts[ends])], merged])

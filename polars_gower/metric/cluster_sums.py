@@ -33,7 +33,10 @@ class _Sweeps(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """One table's rows, divided into source clusters and again into target clusters."""
+    """One table's rows, divided into source clusters and again into target clusters.
+
+    With `takes_greatest`, every "sum" in this file is a maximum.
+    """
 
     paired: Comparison  # The rows whose pairs the sweeps do not cover.
     sources: Members
@@ -52,7 +55,6 @@ def prepare_sums(
     may_sweep: bool = True,
     chunk: int = _TARGETS_PER_CHUNK,
 ) -> Sums:
-    """With `takes_greatest`, maxima take the place of sums."""
     comparison, complete = Comparison.of(table, table, runner.tuning), table.rows.complete
     formula = comparison.formula
     splits_by_column = formula.is_plain and not (takes_greatest or formula.is_squared)
@@ -126,7 +128,7 @@ def _sweep(sweeps: _Sweeps, batch: slice, targets: slice, out: Floats) -> None:
         out[:, place] = summed[start - first : stop - first, : len(out)].T
 
 
-def upper_triangle(
+def reduce_cluster_pairs(
     table: Table, members: Members, takes_greatest: bool, runner: Runner, stage: str
 ) -> Iterator[tuple[slice, Floats]]:
     """Batches of clusters, each with its sums to itself and to every later cluster.

@@ -50,7 +50,7 @@ def reaches_median_completeness(table: Table, groups: Offsets) -> Flags:
     return np.asarray(shares >= medians[owners])
 
 
-def candidate_coverage(
+def candidate_weights(
     comparison: Comparison, rows: Ints, ranges: Ranges, skipped: Ints, runner: Runner
 ) -> Floats:
     """The weight that a target must share with each query; 0 if none in its range shares it.

@@ -24,7 +24,7 @@ def is_always_defined(table: Table, other: Table | None = None) -> bool:
     """Whether the columns without nulls are enough by themselves."""
     nullable = table.nullable if other is None else table.nullable | other.nullable
     certain = np.dot(table.metric.weights, ~nullable)
-    return bool(certain >= table.metric.formula.least_coverage)
+    return bool(certain >= table.metric.formula.least_shared_weight)
 
 
 def covered_weight(table: Table) -> Floats:
@@ -39,7 +39,7 @@ def lacks_coverage(table: Table) -> Flags:
     """The rows that have no distance to any row."""
     if is_always_defined(table):
         return np.zeros(len(table), np.bool_)
-    return covered_weight(table) < table.metric.formula.least_coverage
+    return covered_weight(table) < table.metric.formula.least_shared_weight
 
 
 def distances_to_self(table: Table) -> Floats:
@@ -65,7 +65,7 @@ def undefined_pair(table: Table, groups: Offsets, runner: Runner) -> tuple[int, 
     rows = np.sort(np.unique(keyed.view(f"V{keyed.strides[0]}"), return_index=True)[1])
     stops = np.searchsorted(rows, groups)[owners[rows] + 1]
     shared = (patterns[rows], stops, np.array(table.metric.weights))
-    least = table.metric.formula.least_coverage
+    least = table.metric.formula.least_shared_weight
     tasks = split_by_cost(stops - np.arange(len(rows)), _PAIRS_PER_TASK)
     found = runner.map(
         lambda task: _first_undefined(*shared, least, task.start, task.stop), (), tasks, local=True

@@ -88,6 +88,6 @@ def _write_distances(
         while stop < min(len(rows), start + LANES) and rows[stop] == rows[start]:
             place(right, others[stop], scratch, block, stop - start)
             stop += 1
-        coverage = formula.least_coverage
+        coverage = formula.least_shared_weight
         store(out, start, distance_block(formula, left, rows[start], scratch, block, coverage))
         start = stop

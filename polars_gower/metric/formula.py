@@ -36,11 +36,11 @@ RUN = np.dtype([("start", "u4"), ("stop", "u4"), ("weight", "f8"), ("skips_absen
 # Columns that are averaged together. Only `combine="blocks"` has two parts.
 PART = np.dtype(
     [
-        ("linear_gaps", "u4"),  # Where its linear gaps start, then its shaped ones, and the end.
-        ("shaped_gaps", "u4"),
+        ("linear_start", "u4"),  # Where its linear gaps start, then its shaped ones, and the end.
+        ("shaped_start", "u4"),
         ("gaps_stop", "u4"),
-        ("number_runs", "u4"),  # Likewise for its runs: those of numbers come first.
-        ("category_runs", "u4"),
+        ("number_runs_start", "u4"),  # Likewise for its runs: those of numbers come first.
+        ("category_runs_start", "u4"),
         ("runs_stop", "u4"),
         ("weight", "f8"),
     ]
@@ -58,7 +58,7 @@ class Formula(NamedTuple):
     is_summed: bool
     total_weight: float  # As the user gave the weights; it turns a mean into a sum.
     ceiling: float
-    least_coverage: float  # The weight that a pair must share to have a distance.
+    least_shared_weight: float  # The weight that a pair must share to have a distance.
     is_filled: bool
     fill: float
     is_squared: bool

@@ -1,7 +1,8 @@
 """The kernel: Gower's distance (Biometrics 27, 1971) from one row to a block of rows.
 
-Every distance in the package comes from `distance_block`. Its operations and their order do not
-depend on which row is the query or on which shortcuts apply, so a pair always gets the same bits.
+Every distance between two rows comes from `distance_block`; only `column_sweeps` sums distances
+without it. Its operations and their order do not depend on which row is the query or on which
+shortcuts apply, so a pair always gets the same bits.
 
 The same code bounds the distance to a block of boxes from below. A box has a `low` and a `high`
 corner, and its closest point stands for it. For rows, `high` is None.
@@ -29,16 +30,16 @@ from polars_gower.runtime.simd import (
 
 # What the terms must guard against. The compiler drops the guards that are not asked for.
 # These are NumPy scalars, because Numba would compile a function anew for each Python constant.
-_NOTHING, _NULLS, _EVERYTHING = np.arange(3, dtype=np.int8)
+_NO_GUARDS, _GUARD_NULLS, _ALL_GUARDS = np.arange(3, dtype=np.int8)
 _COUNT_ABSENCES, _SKIP_ABSENCES = np.False_, np.True_
 
 
 @inline
 def distance_block(
-    formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least_coverage: float
+    formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least_shared_weight: float
 ) -> Lanes:
     """The distances from a row to a block's rows. Those that share too little weight get NaN."""
-    return _distances(formula, rows, row, blocks, None, block, least_coverage)
+    return _distances(formula, rows, row, blocks, None, block, least_shared_weight)
 
 
 @inline
@@ -49,10 +50,10 @@ def lower_bound(
     low: Blocks,
     high: Blocks,
     block: int,
-    least_coverage: float,
+    least_shared_weight: float,
 ) -> Lanes:
     """No row in a box is nearer than this. NaN where none of them has a distance."""
-    bounds = _distances(formula, rows, row, low, high, block, least_coverage)
+    bounds = _distances(formula, rows, row, low, high, block, least_shared_weight)
     if formula.is_filled:
         return lesser(formula.fill * formula.fill if formula.is_squared else formula.fill, bounds)
     return bounds
@@ -94,20 +95,20 @@ def _distances(
     low: Blocks,
     high: Blocks | None,
     block: int,
-    least_coverage: float,
+    least_shared_weight: float,
 ) -> Lanes:
     # A box has a value in a column if any of its rows has, which its high corner shows.
     fullest = low if high is None else high
     is_complete = rows.complete[row] and fullest.complete[block]
     if is_complete and formula.is_plain:
         part = formula.parts[0]
-        terms = _terms(formula, part, rows, row, low, high, block, _NOTHING)
+        terms = _terms(formula, part, rows, row, low, high, block, _NO_GUARDS)
         distance = _average(formula, terms, as_floats(part["weight"]))
     elif formula.is_plain:
         part = formula.parts[0]
         weight = _weight(formula, part, rows, row, fullest, block, _COUNT_ABSENCES)
-        terms = _terms(formula, part, rows, row, low, high, block, _NULLS)
-        distance = _average(formula, terms, where(weight >= least_coverage, weight, np.nan))
+        terms = _terms(formula, part, rows, row, low, high, block, _GUARD_NULLS)
+        distance = _average(formula, terms, where(weight >= least_shared_weight, weight, np.nan))
     else:
         distance = coverage = as_floats(0.0)
         for part in formula.parts:
@@ -117,9 +118,9 @@ def _distances(
             coverage = coverage + weight
             if formula.skips_absences:
                 weight = _weight(formula, part, rows, row, fullest, block, _SKIP_ABSENCES)
-            terms = _terms(formula, part, rows, row, low, high, block, _EVERYTHING)
+            terms = _terms(formula, part, rows, row, low, high, block, _ALL_GUARDS)
             distance = distance + _average(formula, terms, where(weight > 0.0, weight, 1.0))
-        distance = where(coverage >= least_coverage, distance, np.nan)
+        distance = where(coverage >= least_shared_weight, distance, np.nan)
 
     distance = lesser(formula.ceiling, distance)  # Rounding can pass it by one bit.
     if formula.is_filled:
@@ -140,17 +141,17 @@ def _terms(
 ) -> Lanes:
     """The weighted sum of a part's terms. A column that is missing in either row adds 0."""
     terms = as_floats(0.0)
-    for column in range(part["linear_gaps"], part["shaped_gaps"]):
+    for column in range(part["linear_start"], part["shaped_start"]):
         gap = formula.gaps[column]
         term = _gaps(rows.numbers[row, column], low, high, block, column)
-        if guards != _NOTHING:
+        if guards != _NO_GUARDS:
             term = _nan_to_zero(term)
-        if guards == _EVERYTHING:
+        if guards == _ALL_GUARDS:
             term = lesser(term, gap["cap"])
         terms = multiply_add(term, gap["scale"], terms)
 
-    if guards == _EVERYTHING:
-        for column in range(part["shaped_gaps"], part["gaps_stop"]):
+    if guards == _ALL_GUARDS:
+        for column in range(part["shaped_start"], part["gaps_stop"]):
             gap, value = formula.gaps[column], rows.numbers[row, column]
             if gap["shape"] == Shape.LOOKUP and high is None and not np.isnan(value):
                 term = _looked_up(formula, gap, value, load(low.numbers, (block, column)))
@@ -160,13 +161,13 @@ def _terms(
                 continue
             terms = multiply_add(term, gap["scale"], terms)
 
-    for index in range(part["category_runs"], part["runs_stop"]):
+    for index in range(part["category_runs_start"], part["runs_stop"]):
         run, mismatches = formula.runs[index], as_counts(0)
         for column in range(run["start"], run["stop"]):
             ours, theirs = rows.codes[row, column], load(low.codes, (block, column))
             if high is not None:
                 theirs = lesser(load(high.codes, (block, column)), greater(theirs, ours))
-            if guards == _NOTHING:
+            if guards == _NO_GUARDS:
                 mismatches = mismatches + (theirs != ours)
             elif ours != MISSING:
                 mismatches = mismatches + (theirs != ours) - (theirs == MISSING)
@@ -216,7 +217,7 @@ def _weight(
 ) -> Lanes:
     """The weight of the columns that both rows have values for, less shared absences if asked."""
     weight = as_floats(0.0)
-    for index in range(part["number_runs"], part["runs_stop"]):
+    for index in range(part["number_runs_start"], part["runs_stop"]):
         run, shared, never_null = formula.runs[index], as_counts(0), 0
         for column in range(run["start"], run["stop"]):
             ours = rows.codes[row, column]

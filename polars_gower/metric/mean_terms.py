@@ -3,7 +3,7 @@
 import numpy as np
 
 from polars_gower.metric.cluster_reductions import Members
-from polars_gower.metric.cluster_sums import upper_triangle
+from polars_gower.metric.cluster_sums import reduce_cluster_pairs
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.pairwise import distances_of
@@ -33,7 +33,7 @@ def mean_terms(table: Table, groups: Offsets, runner: Runner) -> Floats:
         span = slice(offsets[group], offsets[group + 1])
         pieces = np.arange(sizes[group]) // max(_FEW_VALUES, -(-sizes[group] // _PIECES))
         members = Members(pieces, copies[span])
-        for _, sums in upper_triangle(table.take(span), members, False, runner, "mean terms"):
+        for _, sums in reduce_cluster_pairs(table.take(span), members, False, runner, "mean terms"):
             totals[group] += 2 * sums.sum() - sums[:, : len(sums)].sum()
 
     owners = owners_of(offsets)

@@ -19,6 +19,7 @@ from polars_gower.runtime.simd import LANES, Lanes, store
 from polars_gower.runtime.tasks import Runner
 
 _ENTRIES_PER_TASK = 1 << 21
+_STREAMS_OF_WRITES = 32  # More rows at a time are more than the processor prefetches for.
 _FLOATS_PER_CACHE_LINE = 8
 
 
@@ -100,6 +101,9 @@ class _Write(NamedTuple):
     origins: Ints
     out: Floats
     scratch: Floats
+
+    def rows_per_pass(self, tile: Tile) -> int:
+        return _STREAMS_OF_WRITES
 
     def add_block(self, tile: Tile, row: int, block: int, distances: Lanes) -> None:
         start, stop, origin = tile.start[row], tile.stop[row], self.origins[tile.queries[row]]

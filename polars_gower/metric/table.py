@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from polars_gower.metric.definition import Metric
 from polars_gower.metric.layout import Blocks, Rows, pack
+from polars_gower.metric.metric import Metric
 from polars_gower.metric.terms import MISSING, Mismatch, Values
 from polars_gower.runtime.arrays import Array, Flags, Floats, Ints
 
@@ -88,7 +88,7 @@ class Table:
         arrays |= dict(zip(self.metric.number_order, self.rows.numbers.T, strict=True))
         return [arrays[index] for index in range(len(arrays))]
 
-    def shared_weight(self, rows: Ints, other: "Table", others: Ints) -> Floats:
+    def coverage(self, rows: Ints, other: "Table", others: Ints) -> Floats:
         """For pairs of rows, the share of the weight that is missing in neither."""
         shares = np.ones(len(rows))
         partial = np.flatnonzero(~(self.rows.complete[rows] & other.rows.complete[others]))

@@ -1,4 +1,4 @@
-"""The tile loop: every pass over many pairs of rows runs here, and differs only in its reduction.
+"""The tile loop: every brute-force pass over pairs runs here, and differs only in its reduction.
 
 A tile is some queries, each with a range of targets. The loop takes the targets a strip at a
 time, so that a strip stays in the first-level cache while many queries meet it.
@@ -46,9 +46,9 @@ class _Steps(Reduction, Protocol):
         """How many rows meet a strip before the next is fetched."""
         return _ROWS_PER_PASS
 
-    def coverage_needed(self, tile: Tile, row: int) -> float:
+    def shared_weight_needed(self, tile: Tile, row: int) -> float:
         """The weight that a target must share with the row to have a distance."""
-        return tile.formula.least_coverage
+        return tile.formula.least_shared_weight
 
     def begin_strip(self, tile: Tile, strip: int) -> None:
         """Strips are counted from the start of each row's range."""
@@ -74,7 +74,7 @@ def _reduce_tile(tile: Tile, reduction: _Steps) -> None:
                 first = tile.start[row] // LANES + strip * tile.strip
                 end = (tile.stop[row] + LANES - 1) // LANES
                 has_more |= first + tile.strip < end
-                coverage = reduction.coverage_needed(tile, row)
+                coverage = reduction.shared_weight_needed(tile, row)
                 for block in range(first, min(first + tile.strip, end)):
                     held = block - tile.first_block
                     distances = distance_block(formula, rows, row, blocks, held, coverage)

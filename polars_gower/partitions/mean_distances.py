@@ -3,7 +3,7 @@
 import numpy as np
 
 from polars_gower.metric.cluster_reductions import Members
-from polars_gower.metric.cluster_sums import upper_triangle
+from polars_gower.metric.cluster_sums import reduce_cluster_pairs
 from polars_gower.metric.coverage import distances_to_self
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.table import Table
@@ -16,7 +16,9 @@ def mean_distances(table: Table, clusters: Offsets, runner: Runner) -> Floats:
     distinct, sizes = distinct_rows(table, clusters), np.diff(clusters)
     members = Members(owners_of(distinct.groups), distinct.copies)
     sums = np.zeros((len(sizes), len(sizes)))
-    for batch, values in upper_triangle(distinct.table, members, False, runner, "mean distances"):
+    for batch, values in reduce_cluster_pairs(
+        distinct.table, members, False, runner, "mean distances"
+    ):
         sums[batch, batch.start :] = values
     to_self = np.add.reduceat(distances_to_self(table), clusters[:-1])
     sums = np.triu(sums) + np.triu(sums, 1).T - np.diag(to_self)

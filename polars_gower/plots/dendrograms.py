@@ -8,7 +8,7 @@ import polars as pl
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError, check_count
 from polars_gower.frames.grouping import Grouping
-from polars_gower.frames.history import History
+from polars_gower.frames.history_format import History
 from polars_gower.frames.sources import Input, Source, collected
 from polars_gower.hierarchy.cutting import Leaves, merges_for_count
 from polars_gower.hierarchy.dendrogram import Dendrogram
@@ -48,14 +48,15 @@ def dendrogram(history: Input, k: int | None = None) -> "alt.LayerChart":
     if k is not None:
         check_count("k", k)
     tree, ids = _read_one_tree(History(collected(Source.of(history, "history").frame)))
-    if k is not None and k > tree.rows:
+    if k is not None and k > tree.row_count:
         raise GowerValueError(
-            f"k is {k}, but the history has {counted(tree.rows, 'row')}; use a k from 1 to that"
+            f"k is {k}, but the history has {counted(tree.row_count, 'row')}; "
+            "use a k from 1 to that"
         )
     leaves = Leaves.of(tree)
     labels = leaves.labels(leaves.clusters(merges_for_count(tree, k or 1)))[leaves.order]
-    count = min(tree.rows, _MOST_TIPS)
-    if tree.rows > _MOST_TIPS:
+    count = min(tree.row_count, _MOST_TIPS)
+    if tree.row_count > _MOST_TIPS:
         count = min(count, max(_TIPS_OF_PER_LARGE_TREE, k or 1))
     branches = _as_frame(top_branches(leaves, labels, count))
     tips = _tips(branches.head(count), leaves, ids, names_clusters=(k or 1) > len(PALETTE))
@@ -98,7 +99,7 @@ def _tips(
     first_rows = leaves.order[leaves.starts[tips["node"].to_numpy()]]
     names = captions_of(pl.Series(first_rows) if ids is None else gathered(ids, first_rows))
     # Among sizes, a bare number would read as one more size.
-    lead = "" if tips.height == leaves.dendrogram.rows else "row " if ids is None else "id "
+    lead = "" if tips.height == leaves.dendrogram.row_count else "row " if ids is None else "id "
     captions = []
     for name, tip in zip(names, tips.iter_rows(named=True), strict=True):
         caption = lead + name if tip["rows"] == 1 else counted(tip["rows"], "row")
@@ -114,12 +115,12 @@ def _heading(tree: Dendrogram, k: int | None, tips: int) -> "alt.TitleParams":
     if not len(tree.left):
         return heading("No merges", ["The table had fewer than two rows."])
     notes = []
-    if tips < tree.rows:
+    if tips < tree.row_count:
         notes.append(f"The last {tips - 1} merges. Each tip stands for a subtree.")
-    if (np.diff(tree.heights[tree.rows - tips :]) < -1e-12).any():
+    if (np.diff(tree.heights[tree.row_count - tips :]) < -1e-12).any():
         notes.append("Some merges lie lower than earlier ones.")
     clusters = "" if k is None else f" in {counted(k, 'cluster')}"
-    return heading(counted(tree.rows, "row") + clusters, notes)
+    return heading(counted(tree.row_count, "row") + clusters, notes)
 
 
 def _colour(tips: pl.DataFrame, sizes: Ints | None) -> Any:

@@ -9,11 +9,12 @@ import polars as pl
 
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError
+from polars_gower.frames.dendrogram_source import cluster_or_load
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import GroupedInput, NoRowsError, needed_columns
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import HeatmapOptions, Options
-from polars_gower.frames.saved_history import SavedHistory, dendrogram_for
+from polars_gower.frames.saved_history import SavedHistory
 from polars_gower.frames.signatures import with_options
 from polars_gower.frames.sources import Input, collected
 from polars_gower.hierarchy.cutting import Leaves
@@ -58,24 +59,26 @@ def heatmap(
     with options.runner() as runner:
         spec = fitter.fit([frame], runner)
         try:
-            rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+            grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
         except NoRowsError:
             message = "the table has no rows to draw; check the filters before this call"
             raise GowerValueError(message) from None
-        if (groups := rows.grouping.group_count) > 1:
+        if (groups := grouped.grouping.group_count) > 1:
             raise GowerValueError(
                 f"the table has {groups:,} groups by {', '.join(map(repr, inputs.by))}, and a "
                 "heatmap shows one tree; filter it to one group first, or leave by= out"
             )
-        table = rows.encode(spec, options.fill_distance, runner)
-        order = Leaves.of(dendrogram_for(rows, table, saved, options, runner)).order
+        table = grouped.encode(spec, options.fill_distance, runner)
+        order = Leaves.of(cluster_or_load(grouped, table, saved, options, runner)).order
         count = min(len(table), _MOST_RUNS)
         runs = np.arange(count + 1) * len(table) // count
         means = mean_distances(table.take(order), runs, runner)
 
     if count < len(table):
         return _draw_runs(means, runs)
-    names = pl.Series(rows.positions) if inputs.id is None else rows.frame.get_column(inputs.id)
+    names = (
+        pl.Series(grouped.positions) if inputs.id is None else grouped.frame.get_column(inputs.id)
+    )
     return _draw_rows(means, captions_of(gathered(names, order)))
 
 

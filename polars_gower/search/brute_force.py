@@ -40,9 +40,12 @@ class _Scan(NamedTuple):
     distances: Floats  # Of the current block, so that its lanes can be read one by one.
     nulls: Floats
 
-    def coverage_needed(self, tile: Tile, row: int) -> float:
+    def shared_weight_needed(self, tile: Tile, row: int) -> float:
         return float(
-            max(tile.formula.least_coverage, self.queries.least_coverage[tile.queries[row]])
+            max(
+                tile.formula.least_shared_weight,
+                self.queries.least_shared_weight[tile.queries[row]],
+            )
         )
 
     def add_block(self, tile: Tile, row: int, block: int, distances: Lanes) -> None:

@@ -200,7 +200,7 @@ def _within(
     comparison: Comparison, route: _Route, most_hits: int, queries: Queries
 ) -> Pairs | None:
     """None if these queries have too many hits to hold at once."""
-    if route.tree is None and comparison.is_resident and not queries.least_coverage.any():
+    if route.tree is None and comparison.is_resident and not queries.least_shared_weight.any():
         return filter_all_pairs(comparison, queries)
     within = WithinLimit.of(queries, room=min(most_hits, int(queries.ranges.sizes.sum())))
     route.visit(comparison, queries, within)

@@ -18,7 +18,7 @@ class Queries(NamedTuple):
     limits: Floats  # Farther targets are not wanted.
     tags: Ints  # A query skips the targets with its tag. By default a target's is its position.
     origins: Ints  # Ties go to the first target from here onward.
-    least_coverage: Floats  # The weight that a target must share, beyond what the metric asks.
+    least_shared_weight: Floats  # The weight that a target must share, beyond what the metric asks.
     prefers_like_nulls: bool  # Whether ties go first to the target whose nulls differ least.
 
     @staticmethod
@@ -31,7 +31,7 @@ class Queries(NamedTuple):
             limits=np.full(count, np.inf),
             tags=np.full(count, NO_TAG),
             origins=np.zeros(count, np.int64),
-            least_coverage=np.zeros(count),
+            least_shared_weight=np.zeros(count),
             prefers_like_nulls=False,
         )
 
@@ -48,7 +48,7 @@ class Queries(NamedTuple):
             self.limits[part],
             self.tags[part],
             self.origins[part],
-            self.least_coverage[part],
+            self.least_shared_weight[part],
             self.prefers_like_nulls,
         )
 

@@ -57,7 +57,7 @@ def _search(
 ) -> int:
     leaf_count, root, opened = tree.levels[1], len(tree.children) - 2, 0
     for query in range(len(queries.rows)):
-        coverage = max(formula.least_coverage, queries.least_coverage[query])
+        coverage = max(formula.least_shared_weight, queries.least_shared_weight[query])
         start, stop = queries.ranges.start[query], queries.ranges.stop[query]
         depth, node = 0, root
         while node != _DONE:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_gower.errors import GowerTypeError, check_count
+from polars_gower.frames.dendrogram_source import cluster_or_load
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import (
     GroupedInput,
@@ -16,7 +17,7 @@ from polars_gower.frames.grouped_input import (
     on_whole_table,
     refuse_empty_rows,
 )
-from polars_gower.frames.history import history_columns, history_schema
+from polars_gower.frames.history_format import history_columns, history_schema
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import (
     ClusterOptions,
@@ -24,13 +25,13 @@ from polars_gower.frames.options import (
     Options,
 )
 from polars_gower.frames.results import DETAILS, frame_of, result_schema
-from polars_gower.frames.saved_history import SavedHistory, dendrogram_for
+from polars_gower.frames.saved_history import SavedHistory
 from polars_gower.frames.signatures import verb
 from polars_gower.frames.sources import Frame, Input
 from polars_gower.frames.stopping_rules import StoppingRule
 from polars_gower.hierarchy.cutting import Leaves
 from polars_gower.hierarchy.linkage import cluster_table
-from polars_gower.partitions.cuts import cut_scores, row_details
+from polars_gower.partitions.cut_scores import cut_scores, row_details
 from polars_gower.runtime.arrays import Array
 from polars_gower.runtime.tasks import Runner
 
@@ -72,10 +73,12 @@ def cluster(frame: Input, **given: Unpack[ClusterOptions]) -> Frame:
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         spec = fitter.fit([frame], runner)
         refuse_empty_rows(frame, inputs, needed_columns(spec, options))
-        rows = GroupedInput.of(frame, inputs)
-        table = rows.encode(spec, options.fill_distance, runner)
-        dendrogram = cluster_table(table, rows.groups, options.linkage, runner, rows.tie_order)
-        return frame_of(schema, history_columns(dendrogram, rows))
+        grouped = GroupedInput.of(frame, inputs)
+        table = grouped.encode(spec, options.fill_distance, runner)
+        dendrogram = cluster_table(
+            table, grouped.groups, options.linkage, runner, grouped.tie_order
+        )
+        return frame_of(schema, history_columns(dendrogram, grouped))
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)
 
@@ -143,11 +146,11 @@ def with_clusters(
     if saved is not None and not (details or stop.needs_distances):
 
         def cut_again(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
-            rows, dendrogram = saved.with_its_rows(frame)
-            stop.check_against(rows)
+            grouped, dendrogram = saved.with_its_rows(frame)
+            stop.check_against(grouped)
             leaves = Leaves.of(dendrogram)
             labels = leaves.labels(stop.cut(leaves, None, options, runner))
-            return frame_of(schema, [*frame, rows.spread(labels)])
+            return frame_of(schema, [*frame, grouped.spread(labels)])
 
         return on_whole_table(inputs.left.frame, schema, options, cut_again, adds_columns=True)
 
@@ -155,18 +158,18 @@ def with_clusters(
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         spec = fitter.fit([frame], runner)
-        rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
-        stop.check_against(rows)
-        table = rows.encode(spec, options.fill_distance, runner)
-        leaves = Leaves.of(dendrogram_for(rows, table, saved, options, runner))
+        grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        stop.check_against(grouped)
+        table = grouped.encode(spec, options.fill_distance, runner)
+        leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
         clusters = stop.cut(leaves, table, options, runner)
         columns: list[Array] = [leaves.labels(clusters)]
         if details:
             rule, prefer_complete = options.linkage.rule, options.prefer_complete
             columns += row_details(
-                table, leaves, clusters, rule, prefer_complete, rows.tie_order, runner
+                table, leaves, clusters, rule, prefer_complete, grouped.tie_order, runner
             )
-        return frame_of(schema, [*frame, *map(rows.spread, columns)])
+        return frame_of(schema, [*frame, *map(grouped.spread, columns)])
 
     return on_whole_table(inputs.left.frame, schema, options, compute, adds_columns=True)
 
@@ -215,14 +218,14 @@ def scores(
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         spec = fitter.fit([frame], runner)
-        rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
-        table = rows.encode(spec, options.fill_distance, runner)
-        leaves = Leaves.of(dendrogram_for(rows, table, saved, options, runner))
-        largest_group = np.diff(rows.groups).max()
+        grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        table = grouped.encode(spec, options.fill_distance, runner)
+        leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
+        largest_group = np.diff(grouped.groups).max()
         ks = sorted({int(count) for count in counts if count < largest_group})
         if not ks:
             return pl.DataFrame(schema=schema)
         groups, *columns = cut_scores(table, leaves, np.array(ks), runner)
-        return frame_of(schema, [*rows.keys_of(groups), *columns])
+        return frame_of(schema, [*grouped.keys_of(groups), *columns])
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

@@ -7,8 +7,8 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.checks.evidence import held_evidence
 from polars_gower.columns.checks.inferred_columns import refuse_misread_text
+from polars_gower.columns.checks.value_statistics import held_statistics
 from polars_gower.columns.series import gathered
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import (
@@ -76,12 +76,18 @@ def clustroids(
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         spec = fitter.fit([inputs.with_labels_only(frame)], runner)
-        rows = GroupedInput.of(frame, inputs, needed_columns(spec, options))
-        table = rows.encode(spec, options.fill_distance, runner)
+        grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        table = grouped.encode(spec, options.fill_distance, runner)
         rule, prefer_complete = options.linkage.rule, options.prefer_complete
-        medoids = medoids_of(table, rows.groups, rule, prefer_complete, rows.tie_order, runner)
-        central = [gathered(series, rows.grouping.order[medoids.rows]) for series in rows.frame]
-        return frame_of(schema, [*central, np.diff(rows.groups), medoids.radii, medoids.diameters])
+        medoids = medoids_of(
+            table, grouped.groups, rule, prefer_complete, grouped.tie_order, runner
+        )
+        central = [
+            gathered(series, grouped.grouping.order[medoids.rows]) for series in grouped.frame
+        ]
+        return frame_of(
+            schema, [*central, np.diff(grouped.groups), medoids.radii, medoids.diameters]
+        )
 
     return on_whole_table(inputs.left.frame, schema, options, compute)
 
@@ -122,12 +128,12 @@ def profile(frame: Input, *, cluster: str = "cluster", **given: Unpack[SummaryOp
     schema = result_schema(keys.items(), _PROFILE, options.prefix)
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
-        rows = GroupedInput.of(frame, inputs)
+        grouped = GroupedInput.of(frame, inputs)
         # It needs no ranges, so an inferred spec is not fitted.
-        spec = fitter.outline() if options.spec is None else fitter.fit([rows.frame], runner)
-        values = spec.values_in(rows.frame)
-        refuse_misread_text(held_evidence(spec, [values]))
-        labels = rows.grouping.restored(owners_of(rows.groups))
+        spec = fitter.outline() if options.spec is None else fitter.fit([grouped.frame], runner)
+        values = spec.values_in(grouped.frame)
+        refuse_misread_text(held_statistics(spec, [values]))
+        labels = grouped.grouping.restored(owners_of(grouped.groups))
         centroids = [each.kind.centroid(each, values[each.name], labels) for each in spec.columns]
 
         mean, mode, *shares = (
@@ -135,9 +141,9 @@ def profile(frame: Input, *, cluster: str = "cluster", **given: Unpack[SummaryOp
         )
         clusters, places = np.divmod(np.arange(len(mean)), len(spec.columns))
         names = pl.Series([column.name for column in spec.columns]).gather(places)
-        modes, sizes = pl.Series(mode.tolist(), dtype=pl.String), np.diff(rows.groups)[clusters]
+        modes, sizes = pl.Series(mode.tolist(), dtype=pl.String), np.diff(grouped.groups)[clusters]
         return frame_of(
-            schema, [*rows.keys_of(clusters, list(keys)), sizes, names, mean, modes, *shares]
+            schema, [*grouped.keys_of(clusters, list(keys)), sizes, names, mean, modes, *shares]
         )
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns import spec_format, summaries
-from polars_gower.columns.checks.lazy_evidence import SummarisedColumn, outputs_to_fit
+from polars_gower.columns.checks.lazy_statistics import SummarisedColumn, outputs_to_fit
 from polars_gower.columns.contributions import mean_terms_by_group, shares_of
 from polars_gower.columns.spec import Spec, ValuesByName
 from polars_gower.frames.fitter import Fitter, Inferring
@@ -121,14 +121,16 @@ def contributions(frame: Input, **given: Unpack[SummaryOptions]) -> Frame:
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         spec = fitter.fit([frame], runner)
-        rows = GroupedInput.of(frame, inputs, spec.weighted)
-        values = spec.values_in(rows.frame)
-        means = mean_terms_by_group(spec, values, rows.grouping.order, rows.groups, runner)
+        grouped = GroupedInput.of(frame, inputs, spec.weighted)
+        values = spec.values_in(grouped.frame)
+        means = mean_terms_by_group(spec, values, grouped.grouping.order, grouped.groups, runner)
 
         groups, places = np.divmod(np.arange(means.size), len(spec.columns))
         columns = [(each.name, type(each.kind).__name__, each.weight) for each in spec.columns]
         described = pl.DataFrame(columns, orient="row")[places]
         shares = shares_of(spec, means)
-        return frame_of(schema, [*rows.keys_of(groups), *described, means.ravel(), shares.ravel()])
+        return frame_of(
+            schema, [*grouped.keys_of(groups), *described, means.ravel(), shares.ravel()]
+        )
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike, DTypeLike
 
 from polars_gower.errors import GowerValueError
-from polars_gower.frames import history, matrix_input
+from polars_gower.frames import history_format, matrix_input
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import (
@@ -103,7 +103,7 @@ def cluster_matrix(distances: ArrayLike, **given: Unpack[ClusterMatrixOptions]) 
     └──────┴──────┴───────┴────────┴──────┘
     """
     options = Options.parse(given)
-    schema = result_schema([], history.COLUMNS, options.prefix)
+    schema = result_schema([], history_format.COLUMNS, options.prefix)
     numbers = matrix_input.as_numbers(distances)
     rows = matrix_input.row_count(numbers)
     if rows < 2:
@@ -113,4 +113,4 @@ def cluster_matrix(distances: ArrayLike, **given: Unpack[ClusterMatrixOptions]) 
         runner.require(8 * rows * rows, work, "cluster fewer rows")
         square = matrix_input.as_square(numbers, options.fill_distance)
         dendrogram = cluster_square(square, options.linkage, runner)
-    return frame_of(schema, history.merge_columns(dendrogram))
+    return frame_of(schema, history_format.merge_columns(dendrogram))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from polars_gower.columns.spelling import WHITE_SPACE, cleaned
+from polars_gower.columns.text_cleaning import WHITE_SPACE, cleaned
 
 # What people and programs write for a missing value, as `cleaned` gives it.
 NULL_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "?", "null", "nan", "\\n"})

@@ -8,10 +8,10 @@ import polars as pl
 from polars_gower.columns import dtypes, kinds
 from polars_gower.columns.checks import text_dates, text_numbers
 from polars_gower.columns.checks.conversion import NULL_WORDS, Conversion, quoted
-from polars_gower.columns.checks.evidence import SQUEEZED, Evidence
 from polars_gower.columns.checks.misread_csv import misread_file
+from polars_gower.columns.checks.value_statistics import SQUEEZED, Statistics
 from polars_gower.columns.kinds import Kind
-from polars_gower.columns.spelling import all_cleaned, cleaned, united_spellings
+from polars_gower.columns.text_cleaning import all_cleaned, cleaned, united_spellings
 from polars_gower.errors import GowerValueError
 
 _FEWEST_ROWS = 50  # For the checks that go by how often values repeat.
@@ -28,7 +28,7 @@ _AXIS_NAME = re.compile(
 _LABEL_NAME = re.compile(r"(?i)(cluster|segment)([\W_]?(id|label|right|k?\d+))?$")
 
 
-def refuse_misread_text(columns: Mapping[str, Evidence]) -> None:
+def refuse_misread_text(columns: Mapping[str, Statistics]) -> None:
     """Text that stands for numbers, dates or whole lines of a file would only match or differ."""
     texts_of = {
         name: _all_texts(column) for name, column in columns.items() if column.dtype == pl.String
@@ -64,12 +64,12 @@ def _hidden_quantity(name: str, texts: list[str]) -> Conversion | None:
     return conversion
 
 
-def _all_texts(column: Evidence) -> list[str]:
+def _all_texts(column: Statistics) -> list[str]:
     first, *others = column.texts_by_table
     return list(set(first).union(*others)) if others else first
 
 
-def suspicions(name: str, kind: Kind, column: Evidence, is_alone: bool) -> Iterator[str]:
+def suspicions(name: str, kind: Kind, column: Statistics, is_alone: bool) -> Iterator[str]:
     """The warnings for a column. A counter that is the only column is taken as meant."""
     if dtypes.is_text(column.dtype):
         yield from _about_text(name, kind, column)
@@ -92,7 +92,7 @@ def suspicions(name: str, kind: Kind, column: Evidence, is_alone: bool) -> Itera
         )
 
 
-def _about_text(name: str, kind: Kind, column: Evidence) -> Iterator[str]:
+def _about_text(name: str, kind: Kind, column: Statistics) -> Iterator[str]:
     texts = _all_texts(column)
     values = set(all_cleaned(texts))
     if not NULL_WORDS.isdisjoint(values):
@@ -128,7 +128,7 @@ def _about_labels(name: str) -> str:
     )
 
 
-def _are_labels(name: str, column: Evidence) -> bool:
+def _are_labels(name: str, column: Statistics) -> bool:
     """Ours count from 0, largest cluster first. A CSV file or pandas changes their dtype."""
     if name == "cluster" and column.dtype.is_integer():  # It is compared only on request.
         return False
@@ -144,7 +144,7 @@ def _are_labels(name: str, column: Evidence) -> bool:
     return len(sizes) == high + 1 and sizes == sorted(sizes, reverse=True)
 
 
-def _is_counter(name: str, column: Evidence) -> bool:
+def _is_counter(name: str, column: Statistics) -> bool:
     if not column.dtype.is_integer() or column.present < _FEWEST_ROWS:
         return False
     low, high = column.extremes()

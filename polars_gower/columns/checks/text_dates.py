@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from polars_gower.columns.checks.conversion import Conversion, unmatched
-from polars_gower.columns.spelling import WHITE_SPACE
+from polars_gower.columns.text_cleaning import WHITE_SPACE
 
 _MONTHS = (
     "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(tember)?"

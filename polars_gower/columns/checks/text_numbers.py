@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from polars_gower.columns.checks.conversion import Conversion, unmatched
-from polars_gower.columns.spelling import WHITE_SPACE
+from polars_gower.columns.text_cleaning import WHITE_SPACE
 
 _SYMBOLS = "$€£¥₩₹%"
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"

@@ -37,6 +37,8 @@ class Column(NamedTuple):
 
     def fits(self, dtype: pl.DataType) -> bool:
         """Whether values of this dtype can stand in the column."""
+        if dtype == self.dtype:
+            return True
         return self.kind.can_compare(dtype, self.dtype) and self.kind.accepts(dtype)
 
     def values_in(self, frame: pl.DataFrame) -> pl.Series:

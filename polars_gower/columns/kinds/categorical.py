@@ -12,7 +12,7 @@ from polars_gower.columns import dtypes
 from polars_gower.columns.centroids import Centroid
 from polars_gower.columns.kinds.base import Coder, Column, Kind, Summary
 from polars_gower.columns.ranks import dense_ranks, distinct_values, plain, positions_in
-from polars_gower.columns.spelling import all_cleaned, factorised, in_commonest_spelling
+from polars_gower.columns.text_cleaning import all_cleaned, factorised, in_commonest_spelling
 from polars_gower.errors import check_flag
 from polars_gower.metric.terms import MISSING, Mismatch, Values
 from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints

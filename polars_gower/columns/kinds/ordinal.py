@@ -18,7 +18,7 @@ from polars_gower.columns.dtypes import MEASURABLE, Family
 from polars_gower.columns.kinds.base import Coder, Column, Kind, Summary
 from polars_gower.columns.ranks import dense_ranks, distinct_values
 from polars_gower.columns.series import gathered, shown
-from polars_gower.columns.spelling import cleaned
+from polars_gower.columns.text_cleaning import cleaned
 from polars_gower.errors import GowerTypeError, GowerValueError
 from polars_gower.metric.terms import Gap, Values
 from polars_gower.runtime.arrays import Floats, Ints

@@ -9,7 +9,7 @@ from polars_gower.hierarchy.lance_williams import all_from_rows, from_rows
 from polars_gower.hierarchy.member_lists import MemberLists, join_members, members_of
 from polars_gower.hierarchy.methods import MERGE, Method
 from polars_gower.metric.cluster_reductions import Members, accumulated
-from polars_gower.metric.cluster_sums import upper_triangle
+from polars_gower.metric.cluster_sums import reduce_cluster_pairs
 from polars_gower.metric.formula import Formula
 from polars_gower.metric.kernel import distance_block
 from polars_gower.metric.layout import Blocks, Rows, empty_blocks, place
@@ -29,7 +29,7 @@ class Clusters(NamedTuple):
     weights: Floats  # How much each row counts in the sums of its cluster.
     members: MemberLists  # A cluster that was merged away has length 0.
     merges: Array
-    merge_count: Ints
+    merge_count: Ints  # One number, in an array so that compiled code can change it.
 
     @staticmethod
     def of(method: Method, copies: Floats) -> "Clusters":
@@ -60,7 +60,7 @@ class Clusters(NamedTuple):
         rows, members = self.rows_of(live)
         sizes, inner = self.sizes[live], self.inner[live]
         stage, takes_greatest = f"measuring {len(live):,} clusters", self.method == Method.COMPLETE
-        for batch, values in upper_triangle(
+        for batch, values in reduce_cluster_pairs(
             table.take(rows), members, takes_greatest, runner, stage
         ):
             later = slice(batch.start, None)
@@ -120,7 +120,7 @@ def measure(
     if (lengths[a], a) > (lengths[b], b):  # The larger is packed, so that its blocks are fuller.
         a, b = b, a
     takes_greatest, reduced, block = clusters.method == Method.COMPLETE, 0.0, signed(0)
-    coverage, packed = formula.least_coverage, b
+    coverage, packed = formula.least_shared_weight, b
     for start in range(0, lengths[b], LANES):
         count = min(LANES, lengths[b] - start)
         for lane in range(count):

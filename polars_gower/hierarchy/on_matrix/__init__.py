@@ -1,1 +1,1 @@
-"""The algorithms that hold a matrix of distances, one to a file."""
+"""The algorithms that hold a matrix of distances."""

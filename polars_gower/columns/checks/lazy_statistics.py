@@ -1,4 +1,4 @@
-"""The evidence about a lazy column, from one aggregation and seldom a second."""
+"""The statistics of a lazy column, from one aggregation and seldom a second."""
 
 import functools
 import math
@@ -7,10 +7,15 @@ from typing import Any
 import polars as pl
 
 from polars_gower.columns import dtypes, summaries
-from polars_gower.columns.checks.evidence import ROWS_PER_TAIL_ROW, SAMPLE_ROWS, SQUEEZED, share_of
+from polars_gower.columns.checks.value_statistics import (
+    ROWS_PER_TAIL_ROW,
+    SAMPLE_ROWS,
+    SQUEEZED,
+    share_of,
+)
 from polars_gower.columns.kinds import Column, Numeric, Summary
 from polars_gower.columns.spec import Spec, ValuesByName
-from polars_gower.columns.spelling import distinct_texts
+from polars_gower.columns.text_cleaning import distinct_texts
 
 
 def outputs_to_fit(schema: pl.Schema, spec: Spec) -> dict[str, pl.Expr]:
@@ -38,7 +43,7 @@ def _as_floats(column: pl.Expr) -> pl.Expr:
 
 
 class SummarisedColumn:
-    """The evidence in a summary. Where that raises a suspicion, the column is read once more."""
+    """The statistics in a summary. Where that raises a suspicion, the column is read once more."""
 
     def __init__(self, frame: pl.LazyFrame, row: ValuesByName, column: Column) -> None:
         name, dtype = column.name, column.dtype

@@ -5,8 +5,6 @@ they stall. The last few thousand clusters finish on a matrix. Every choice here
 data and never on free memory or threads, so ties always fall the same way.
 """
 
-import math
-
 import numpy as np
 
 from polars_gower.hierarchy.matrix_free.cached_nn_chain import finish_with_cached_rows
@@ -30,7 +28,7 @@ from polars_gower.search.index import Index
 
 # As measured: the lists with a search's or a refresh's scratch space, and the rest.
 _BYTES_PER_ENTRY, _BYTES_PER_ROW = 32, 500
-_SIDES_PER_LEFTOVER = 8  # While rounds go well, they run on to this fraction of the final side.
+_SIDES_PER_LEFTOVER = 8  # While rounds go well, they run on to this fraction of the final matrix.
 
 
 def bytes_needed(rows: int, tuning: Tuning) -> int:
@@ -43,34 +41,44 @@ def bytes_needed(rows: int, tuning: Tuning) -> int:
 
 def merges_from_lists(index: Index, copies: Floats, method: Method, runner: Runner) -> Array:
     table = index.targets
-    clusters, side = Clusters.of(method, copies), runner.tuning.final_side(len(table))
-    _merge_by_lists(index, clusters, side, runner)
-    if len(clusters.live()) > side:
-        finish_with_cached_rows(clusters, table, side * side, runner)
+    clusters, most_on_final_matrix = (
+        Clusters.of(method, copies),
+        runner.tuning.final_side(len(table)),
+    )
+    _merge_by_lists(index, clusters, most_on_final_matrix, runner)
+    if len(clusters.live()) > most_on_final_matrix:
+        finish_with_cached_rows(
+            clusters, table, most_on_final_matrix * most_on_final_matrix, runner
+        )
     else:
         _finish_on_matrix(clusters, table, runner)
     return clusters.merges
 
 
-def _merge_by_lists(index: Index, clusters: Clusters, side: int, runner: Runner) -> None:
+def _merge_by_lists(
+    index: Index, clusters: Clusters, most_on_final_matrix: int, runner: Runner
+) -> None:
     table, tuning = index.targets, runner.tuning
     comparison = Comparison.of(table, table, tuning)
     lists = first_lists(index, comparison, clusters, tuning.list_length(len(table)), runner)
 
-    def merged_down() -> int:
-        merge_in_rounds(lists, clusters, comparison, max(1, side // _SIDES_PER_LEFTOVER), runner)
+    def merge_until_stalled() -> int:
+        merge_in_rounds(
+            lists, clusters, comparison, max(1, most_on_final_matrix // _SIDES_PER_LEFTOVER), runner
+        )
         return len(clusters.live())
 
-    left, refreshes = merged_down(), [refresh]
+    remaining, ways_to_refresh = merge_until_stalled(), [refresh]
     # Complete linkage has no sweeps, so it first tries to do without a pass over all the pairs.
-    are_large = left * tuning.rows_per_cluster_for_first_rows <= len(table)
+    are_large = remaining * tuning.rows_per_cluster_for_first_rows <= len(table)
     if clusters.method == Method.COMPLETE and comparison.is_resident and are_large:
-        refreshes.insert(0, refresh_from_first_rows)
-    for refill in refreshes:
-        before = math.inf
-        while side < left <= before / tuning.least_shrinkage:
-            refill(lists, clusters, table, runner)
-            before, left = left, merged_down()
+        ways_to_refresh.insert(0, refresh_from_first_rows)
+    for refresh_lists in ways_to_refresh:
+        is_helping = True
+        while is_helping and remaining > most_on_final_matrix:
+            refresh_lists(lists, clusters, table, runner)
+            before, remaining = remaining, merge_until_stalled()
+            is_helping = remaining <= before / tuning.least_shrinkage
 
 
 def _finish_on_matrix(clusters: Clusters, table: Table, runner: Runner) -> None:

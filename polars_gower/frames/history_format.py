@@ -30,17 +30,17 @@ def history_schema(inputs: Inputs, prefix: str) -> pl.Schema:
 
 def merge_columns(dendrogram: Dendrogram) -> list[Any]:
     """The values of `COLUMNS`."""
-    merges = dendrogram.rows + np.arange(len(dendrogram.left))
+    merges = dendrogram.row_count + np.arange(len(dendrogram.left))
     nodes = map(dendrogram.numbered_by_group, (merges, dendrogram.left, dendrogram.right))
-    return [*nodes, dendrogram.heights, dendrogram.sizes[dendrogram.rows :]]
+    return [*nodes, dendrogram.heights, dendrogram.sizes[dendrogram.row_count :]]
 
 
-def history_columns(dendrogram: Dendrogram, rows: GroupedInput) -> list[Any]:
+def history_columns(dendrogram: Dendrogram, grouped: GroupedInput) -> list[Any]:
     """The values of `history_schema`."""
-    columns = [*rows.keys_of(dendrogram.merge_groups()), *merge_columns(dendrogram)]
-    if rows.inputs.id is not None:
-        ids = rows.frame.get_column(rows.inputs.id)
-        row_of_node = np.append(rows.grouping.order, np.full(len(dendrogram.left), NOT_FOUND))
+    columns = [*grouped.keys_of(dendrogram.merge_groups()), *merge_columns(dendrogram)]
+    if grouped.inputs.id is not None:
+        ids = grouped.frame.get_column(grouped.inputs.id)
+        row_of_node = np.append(grouped.grouping.order, np.full(len(dendrogram.left), NOT_FOUND))
         columns += [
             gathered(ids, row_of_node[side]) for side in (dendrogram.left, dendrogram.right)
         ]

@@ -91,7 +91,7 @@ class Metric:
             is_summed=self.is_summed,
             total_weight=float(total_weight),
             ceiling=float(ceiling) if all(map(_is_bounded, self.columns)) else math.inf,
-            least_coverage=max(wanted_coverage, min(self.weights) / 2),
+            least_shared_weight=max(wanted_coverage, min(self.weights) / 2),
             is_filled=not math.isnan(self.fill),
             fill=float(self.fill),
             is_squared=self.is_squared,
@@ -108,17 +108,22 @@ class Metric:
         parts, codes, numbers = [], 0, 0  # The counts of the columns so far.
         keys = map(self._run_of, self.code_order)
         for part, keys_in_part in itertools.groupby(keys, key=lambda key: key.part):
-            linear_gaps, number_runs, category_runs, weight = numbers, len(runs), len(runs), 0.0
+            linear_start, number_runs_start, category_runs_start, weight = (
+                numbers,
+                len(runs),
+                len(runs),
+                0.0,
+            )
             for key, columns_in_run in itertools.groupby(keys_in_part):
                 count = len(list(columns_in_run))
                 runs.append((codes, codes + count, self.weights[codes], key.skips_absences))
                 weight += count * self.weights[codes]  # As the kernel adds them, to the bit.
                 codes += count
                 if not key.is_category:
-                    numbers, category_runs = numbers + count, len(runs)
+                    numbers, category_runs_start = numbers + count, len(runs)
             linear = sum(column.part == part and is_linear(column) for column in self.columns)
-            gaps = (linear_gaps, linear_gaps + linear, numbers)
-            parts.append((*gaps, number_runs, category_runs, len(runs), weight))
+            gaps = (linear_start, linear_start + linear, numbers)
+            parts.append((*gaps, number_runs_start, category_runs_start, len(runs), weight))
         return np.array(runs, RUN), np.array(parts, PART)
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from polars_gower.columns import numbers
 from polars_gower.columns.series import unnamed
 from polars_gower.columns.spec import Spec, ValuesByName
-from polars_gower.columns.spelling import distinct_texts
+from polars_gower.columns.text_cleaning import distinct_texts
 
 SAMPLE_ROWS = 500
 ROWS_PER_TAIL_ROW = 100  # The middle of a column leaves out 1% of its values at each end.
@@ -18,7 +18,7 @@ SQUEEZED = 0.02  # The share of its range that the middle must exceed.
 _STRIDE = 16  # Of a subset that has well over two tails of values.
 
 
-class Evidence(Protocol):
+class Statistics(Protocol):
     """Counts and samples are of the first table, where a call compares two."""
 
     dtype: pl.DataType
@@ -81,7 +81,7 @@ class HeldColumn:
         return share
 
 
-def held_evidence(spec: Spec, tables: Sequence[ValuesByName]) -> dict[str, Evidence]:
+def held_statistics(spec: Spec, tables: Sequence[ValuesByName]) -> dict[str, Statistics]:
     return {
         column.name: HeldColumn([table[column.name] for table in tables], column.dtype)
         for column in spec.columns
