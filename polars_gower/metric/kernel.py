@@ -8,13 +8,15 @@ The same code bounds the distance to a block of boxes from below. A box has a `l
 corner, and its closest point stands for it. For rows, `high` is None.
 """
 
+from typing import Any, Protocol
+
 import numpy as np
 
 from polars_gower.metric.formula import Formula, Shape
 from polars_gower.metric.layout import Blocks, Rows
 from polars_gower.metric.terms import ABSENT, MISSING
 from polars_gower.runtime.arrays import Record
-from polars_gower.runtime.jit import inline
+from polars_gower.runtime.jit import compiled_protocol, inline
 from polars_gower.runtime.simd import (
     Lanes,
     as_counts,
@@ -32,6 +34,37 @@ from polars_gower.runtime.simd import (
 # These are NumPy scalars, because Numba would compile a function anew for each Python constant.
 _NO_GUARDS, _GUARD_NULLS, _ALL_GUARDS = np.arange(3, dtype=np.int8)
 _COUNT_ABSENCES, _SKIP_ABSENCES = np.False_, np.True_
+
+
+@compiled_protocol
+class _Measure(Protocol):
+    """A `Formula` gets these methods. What stands in for one in a search brings its own."""
+
+    def to_rows(self, rows: Rows, row: int, blocks: Blocks, block: int, least: float) -> Lanes:
+        return distance_block(self, rows, row, blocks, block, least)  # type: ignore[arg-type]
+
+    def to_boxes(
+        self, rows: Rows, row: int, low: Blocks, high: Blocks, block: int, least: float
+    ) -> Lanes:
+        return lower_bound(self, rows, row, low, high, block, least)  # type: ignore[arg-type]
+
+
+@inline
+def measure_rows(
+    measure: Any, rows: Rows, row: int, blocks: Blocks, block: int, least: float
+) -> Lanes:
+    """`distance_block` for a formula, and its like for a stand-in."""
+    distances: Lanes = measure.to_rows(rows, row, blocks, block, least)
+    return distances
+
+
+@inline
+def measure_boxes(
+    measure: Any, rows: Rows, row: int, low: Blocks, high: Blocks, block: int, least: float
+) -> Lanes:
+    """`lower_bound` for a formula, and its like for a stand-in."""
+    bounds: Lanes = measure.to_boxes(rows, row, low, high, block, least)
+    return bounds
 
 
 @inline
@@ -143,9 +176,9 @@ def _terms(
     terms = as_floats(0.0)
     for column in range(part["linear_start"], part["shaped_start"]):
         gap = formula.gaps[column]
-        term = _gaps(rows.numbers[row, column], low, high, block, column)
+        term = gaps_to(rows.numbers[row, column], low, high, block, column)
         if guards != _NO_GUARDS:
-            term = _nan_to_zero(term)
+            term = nan_to_zero(term)
         if guards == _ALL_GUARDS:
             term = lesser(term, gap["cap"])
         terms = multiply_add(term, gap["scale"], terms)
@@ -156,7 +189,7 @@ def _terms(
             if gap["shape"] == Shape.LOOKUP and high is None and not np.isnan(value):
                 term = _looked_up(formula, gap, value, load(low.numbers, (block, column)))
             elif gap["shape"] < Shape.ARC or (gap["shape"] == Shape.ARC and high is None):
-                term = _shaped(gap, _nan_to_zero(_gaps(value, low, high, block, column)))
+                term = _shaped(gap, nan_to_zero(gaps_to(value, low, high, block, column)))
             else:  # A box says nothing of terms that do not grow with the gap.
                 continue
             terms = multiply_add(term, gap["scale"], terms)
@@ -176,7 +209,7 @@ def _terms(
 
 
 @inline
-def _gaps(value: float, low: Blocks, high: Blocks | None, block: int, column: int) -> Lanes:
+def gaps_to(value: float, low: Blocks, high: Blocks | None, block: int, column: int) -> Lanes:
     others = load(low.numbers, (block, column))
     if high is not None:
         others = lesser(load(high.numbers, (block, column)), greater(others, value))
@@ -184,7 +217,7 @@ def _gaps(value: float, low: Blocks, high: Blocks | None, block: int, column: in
 
 
 @inline
-def _nan_to_zero(values: Lanes) -> Lanes:
+def nan_to_zero(values: Lanes) -> Lanes:
     """For values that are not negative, in one instruction."""
     return greater(values, 0.0)
 
@@ -192,7 +225,7 @@ def _nan_to_zero(values: Lanes) -> Lanes:
 @inline
 def _looked_up(formula: Formula, gap: Record, ours: float, theirs: Lanes) -> Lanes:
     start = gap["lookup_start"] + int(ours) * gap["lookup_width"]
-    return where(theirs == theirs, gather(formula.lookups, start, _nan_to_zero(theirs)), 0.0)
+    return where(theirs == theirs, gather(formula.lookups, start, nan_to_zero(theirs)), 0.0)
 
 
 @inline

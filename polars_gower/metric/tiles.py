@@ -7,7 +7,7 @@ time, so that a strip stays in the first-level cache while many queries meet it.
 from typing import NamedTuple, Protocol
 
 from polars_gower.metric.formula import Formula
-from polars_gower.metric.kernel import distance_block
+from polars_gower.metric.kernel import measure_rows
 from polars_gower.metric.layout import Blocks, Rows
 from polars_gower.runtime.arrays import Ints
 from polars_gower.runtime.jit import compiled, compiled_protocol
@@ -77,7 +77,7 @@ def _reduce_tile(tile: Tile, reduction: _Steps) -> None:
                 coverage = reduction.shared_weight_needed(tile, row)
                 for block in range(first, min(first + tile.strip, end)):
                     held = block - tile.first_block
-                    distances = distance_block(formula, rows, row, blocks, held, coverage)
+                    distances = measure_rows(formula, rows, row, blocks, held, coverage)
                     reduction.add_block(tile, row, block, distances)
                 reduction.end_row(tile, row, strip)
             strip += 1

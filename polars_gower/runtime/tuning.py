@@ -41,6 +41,11 @@ class Tuning:
     short_list: int = 48
     long_list: int = 128
     rows_for_long_lists: int = 100_000
+    # Large, narrow tables refresh their lists from summaries. That is cheap, so short lists do.
+    rows_for_summaries: int = 100_000
+    most_columns_for_summaries: int = 24
+    most_categories_for_summaries: int = 1000
+    list_with_summaries: int = 32
     # The last clusters finish on a matrix of this side, or of this many entries for each row.
     least_final_side: int = 5200
     final_entries_per_row: int = 400

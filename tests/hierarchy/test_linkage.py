@@ -41,6 +41,12 @@ PATHS = {
         SMALL, most_resident_terms=0, fewest_rows_per_chunk=32, rows_per_cluster_for_sweeps=np.inf
     ),
     "cached rows": replace(SMALL, least_shrinkage=1e9),
+    "summaries in a tree": replace(
+        SMALL, rows_for_summaries=0, pairs_per_target_for_a_tree=0, most_tree_cost=np.inf
+    ),
+    "summaries in tiles": replace(
+        SMALL, rows_for_summaries=0, list_with_summaries=2, fewest_rows_per_chunk=32
+    ),
 }
 each_path = pytest.mark.parametrize("tuning", PATHS.values(), ids=PATHS)
 
@@ -123,12 +129,39 @@ def test_names_a_pair_without_a_distance_whenever_there_is_one(seed):
 @each_path
 def test_the_small_settings_take_the_paths_of_large_tables(tuning, capsys):
     CASES["tie_free"][0].gower.cluster(method="average", progress=True, _tuning=tuning)
-    passes = set(map(int, re.findall(r"measuring (\d+) clusters", capsys.readouterr().err)))
+    stages = capsys.readouterr().err
+    passes = set(map(int, re.findall(r"measuring (\d+) clusters", stages)))
+    assert ("summarising" in stages) == (tuning.rows_for_summaries == 0)
     if tuning is PATHS["cached rows"]:
         assert len(passes) == 1
         assert min(passes) > SMALL.least_final_side
     else:
         assert len(passes) >= 3
+
+
+@pytest.mark.parametrize("method", ["average", "weighted", "ward"])
+@pytest.mark.parametrize("table", ["tie_free", "few_nulls"])
+def test_summaries_give_the_heights_of_fastcluster(method, table):
+    frame = getattr(generators, table)(4000, np.random.default_rng(4))
+    power = 2 if method == "ward" else 1
+    expected = fastcluster.linkage(frame.gower.matrix(condensed=True) ** (1 / power), method)
+    tuning = replace(SMALL, rows_for_summaries=0, short_list=16)
+    found = as_linkage(frame.gower.cluster(method=method, _tuning=tuning))
+    np.testing.assert_allclose(found[:, 2], expected[:, 2] ** power, rtol=1e-10)
+
+
+@pytest.mark.parametrize("method", ["average", "weighted", "ward"])
+@pytest.mark.parametrize("table", ["grid", "categories", "many_nulls"])
+def test_summaries_break_ties_alike_in_any_order_and_by_any_route(method, table):
+    frame = getattr(generators, table)(1000, np.random.default_rng(5))
+    in_a_tree = replace(PATHS["summaries in a tree"], short_list=8, threads=1)
+    in_tiles = replace(in_a_tree, pairs_per_target_for_a_tree=np.inf, threads=3)
+    expected = frame.gower.cluster(method=method, _tuning=in_a_tree)
+    assert_frame_equal(
+        frame.gower.cluster(method=method, _tuning=in_tiles), expected, check_exact=True
+    )
+    backward = frame.reverse().gower.cluster(method=method, _tuning=in_tiles)
+    assert_frame_equal(backward["height", "size"], expected["height", "size"], check_exact=True)
 
 
 @pytest.mark.parametrize("case", ["tie_free", "copies", "grid", "many_nulls", "categories"])

@@ -1,18 +1,24 @@
 """Complete, average, weighted and Ward linkage in memory that grows with the rows alone.
 
-Lists of near clusters carry rounds of merges, and a pass over the clusters refreshes them when
-they stall. The last few thousand clusters finish on a matrix. Every choice here depends on the
-data and never on free memory or threads, so ties always fall the same way.
+Lists of near clusters carry rounds of merges, and are refreshed when they stall: by a search where
+one will do, and else by a pass over the clusters. The last few thousand clusters finish on a
+matrix. Every choice here depends on the data and never on free memory or threads, so ties always
+fall the same way.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
 from polars_gower.hierarchy.matrix_free.cached_nn_chain import finish_with_cached_rows
+from polars_gower.hierarchy.matrix_free.cluster_bounds import can_bound
 from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
 from polars_gower.hierarchy.matrix_free.neighbour_lists import (
+    NeighbourLists,
     first_lists,
     refresh,
     refresh_from_first_rows,
+    refresh_from_summaries,
 )
 from polars_gower.hierarchy.matrix_free.reciprocal_nn import merge_in_rounds
 from polars_gower.hierarchy.methods import Linkage, Method
@@ -60,25 +66,54 @@ def _merge_by_lists(
 ) -> None:
     table, tuning = index.targets, runner.tuning
     comparison = Comparison.of(table, table, tuning)
-    lists = first_lists(index, comparison, clusters, tuning.list_length(len(table)), runner)
+    has_summaries = _suits_summaries(comparison, clusters.method, tuning)
+    length = tuning.list_length(len(table))
+    first_length = min(length, tuning.list_with_summaries) if has_summaries else length
+    lists = first_lists(index, comparison, clusters, first_length, runner)
 
     def merge_until_stalled() -> int:
-        merge_in_rounds(
-            lists, clusters, comparison, max(1, most_on_final_matrix // _SIDES_PER_LEFTOVER), runner
-        )
+        enough = max(1, most_on_final_matrix // _SIDES_PER_LEFTOVER)
+        merge_in_rounds(lists, clusters, comparison, enough, runner)
         return len(clusters.live())
 
-    remaining, ways_to_refresh = merge_until_stalled(), [refresh]
+    def refresh_while_it_helps(refresh_lists: Callable[[], None], enough: int) -> None:
+        remaining, is_helping = len(clusters.live()), True
+        while is_helping and remaining > enough:
+            refresh_lists()
+            before, remaining = remaining, merge_until_stalled()
+            is_helping = remaining <= before / tuning.least_shrinkage
+
+    remaining = merge_until_stalled()
+    if has_summaries:
+        refresh_while_it_helps(
+            lambda: refresh_from_summaries(lists, clusters, comparison, runner),
+            tuning.least_final_side,
+        )
+        # Passes are dear, so if any follow they fill lists of the full length.
+        lists = NeighbourLists.empty(len(table), length)
     # Complete linkage has no sweeps, so it first tries to do without a pass over all the pairs.
     are_large = remaining * tuning.rows_per_cluster_for_first_rows <= len(table)
     if clusters.method == Method.COMPLETE and comparison.is_resident and are_large:
-        ways_to_refresh.insert(0, refresh_from_first_rows)
-    for refresh_lists in ways_to_refresh:
-        is_helping = True
-        while is_helping and remaining > most_on_final_matrix:
-            refresh_lists(lists, clusters, table, runner)
-            before, remaining = remaining, merge_until_stalled()
-            is_helping = remaining <= before / tuning.least_shrinkage
+        refresh_while_it_helps(
+            lambda: refresh_from_first_rows(lists, clusters, table, runner), most_on_final_matrix
+        )
+    refresh_while_it_helps(lambda: refresh(lists, clusters, table, runner), most_on_final_matrix)
+
+
+def _suits_summaries(comparison: Comparison, method: Method, tuning: Tuning) -> bool:
+    """Summaries are loose bounds on a greatest distance, and on columns of rare categories.
+
+    Those of a wide table would also outgrow its lists.
+    """
+    codes = comparison.left.rows.codes
+    rows, columns = codes.shape
+    return (
+        method != Method.COMPLETE
+        and rows >= tuning.rows_for_summaries
+        and columns <= tuning.most_columns_for_summaries
+        and codes.max() <= tuning.most_categories_for_summaries
+        and can_bound(comparison.formula)
+    )
 
 
 def _finish_on_matrix(clusters: Clusters, table: Table, runner: Runner) -> None:

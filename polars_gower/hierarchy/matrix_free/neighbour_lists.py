@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.hierarchy.lance_williams import ward_factor
+from polars_gower.hierarchy.matrix_free.cluster_bounds import summarise
 from polars_gower.hierarchy.matrix_free.clusters import Clusters
 from polars_gower.hierarchy.methods import Method
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Codes, Flags, Floats, Ints
+from polars_gower.runtime.arrays import Codes, Flags, Floats, Ints, run_offsets
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.index import Index
@@ -22,6 +23,12 @@ class NeighbourLists(NamedTuple):
     is_exact: Flags  # Otherwise the distance is a lower bound.
     lengths: Ints
     floors: Floats
+
+    @classmethod
+    def empty(cls, count: int, length: int) -> "NeighbourLists":
+        shape = (count, length)
+        entries = np.zeros(shape), np.zeros(shape, np.int32), np.zeros(shape, np.bool_)
+        return cls(*entries, np.zeros(count, np.int64), np.zeros(count))
 
     def refill(self, clusters: Ints, distances: Floats, neighbours: Codes, is_exact: bool) -> None:
         """Replace some lists by full ones, each of which ends with its farthest entry."""
@@ -54,6 +61,23 @@ def refresh(lists: NeighbourLists, clusters: Clusters, table: Table, runner: Run
     for batch, distances in clusters.distances(table, runner):
         _offer_both_ways(best, distances, batch.start, live)
     lists.refill(live, *best.neighbours(), is_exact=True)
+
+
+def refresh_from_summaries(
+    lists: NeighbourLists, clusters: Clusters, comparison: Comparison, runner: Runner
+) -> None:
+    """Fill the lists with the least lower bounds, from a search among the clusters' summaries."""
+    live = clusters.live()
+    groups = np.array([0, len(live)])
+    if clusters.method == Method.WARD:
+        # A box is only as far as its smallest cluster makes it, so like sizes share boxes.
+        classes = np.frexp(clusters.sizes[live])[1] // 2  # Powers of four.
+        live = live[np.argsort(classes, stable=True)]
+        groups = run_offsets(np.sort(classes))
+    summaries = summarise(clusters, live, comparison, runner)
+    index = Index(summaries.left, groups, runner.tuning)
+    found = index.nearest_to_each(summaries, min(lists.distances.shape[1], len(live) - 1), runner)
+    lists.refill(live, found.distances, live.astype(np.int32)[found.targets], is_exact=False)
 
 
 def refresh_from_first_rows(

@@ -1,0 +1,119 @@
+"""Bounds from cluster summaries, against the distances that the full matrix gives."""
+
+from dataclasses import replace
+
+import generators
+import numpy as np
+import pytest
+
+import polars_gower as pg
+from polars_gower.columns import spec_format
+from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.hierarchy.matrix_free.cluster_bounds import can_bound, summarise
+from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
+from polars_gower.hierarchy.matrix_free.neighbour_lists import (
+    NeighbourLists,
+    refresh_from_summaries,
+)
+from polars_gower.hierarchy.methods import MERGE, Method
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.pairwise import square_distances
+from polars_gower.runtime.tasks import Runner
+from polars_gower.runtime.tuning import Tuning
+
+TILES = Tuning(most_tree_cost=0)
+TREE = replace(TILES, pairs_per_target_for_a_tree=0, most_tree_cost=np.inf)
+each_method = pytest.mark.parametrize("method", [Method.AVERAGE, Method.WEIGHTED, Method.WARD])
+
+
+def compared(frame, **options):
+    spec = spec_format.from_frame(frame.gower.fit(**options), {})
+    table = FittedMetric(spec, spec.values_in(frame)).reference
+    return Comparison.of(table, table, TILES)
+
+
+def random_comparison(rows, rng):
+    """Tied numbers far from 0 and categories, with nulls and weights of any size."""
+    width = rng.choice([1, 3, 150])
+    values = rng.integers(0, rng.choice([3, 1000]), (rows, width)) + rng.choice([0, 1e9])
+    labels = generators.labels(rng.integers(0, rng.choice([2, 9]), (rows, width)))
+    frame = generators.numbers(values).hstack(labels)
+    frame = generators.with_nulls(frame, rng.choice([0, 0.05, 0.6]), rng)
+    weights = 10 ** rng.uniform(-1, 1, frame.width)
+    weights = weights ** rng.choice([0, 1, 6])
+    comparison = compared(
+        frame,
+        weights=dict(zip(frame.columns, weights, strict=True)),
+        combine=str(rng.choice(["mean", "sum"])),
+    )
+    is_squared = bool(rng.integers(2))
+    return comparison._replace(formula=comparison.formula._replace(is_squared=is_squared))
+
+
+def random_clusters(method, distances, count, rng):
+    """Clusters of rows with copies, merged at their true heights but in any order."""
+    clusters = Clusters.of(method, rng.integers(1, 4, len(distances)) * 1.0)
+    while len(live := clusters.live()) > count:
+        a, b = np.sort(rng.choice(live, 2, replace=False))
+        merge = np.zeros(1, MERGE)
+        merge["a"], merge["b"], merge["height"] = a, b, between(clusters, distances, a, b)
+        unite_all(clusters, merge, np.arange(len(distances)))
+    return clusters
+
+
+def between(clusters, distances, a, b):
+    ours, theirs = (clusters.rows_of(np.array([cluster]))[0] for cluster in (a, b))
+    total = clusters.weights[ours] @ distances[np.ix_(ours, theirs)] @ clusters.weights[theirs]
+    sizes, inner = clusters.sizes[[a, b]], clusters.inner[[a, b]]
+    if clusters.method == Method.WARD:
+        return (2 * total - sizes @ inner[::-1]) / sizes.sum()
+    return total / sizes.prod() if clusters.method == Method.AVERAGE else total
+
+
+@each_method
+@pytest.mark.parametrize("seed", range(30))
+def test_no_bound_exceeds_the_distance(method, seed):
+    rng, runner = np.random.default_rng(seed), Runner(TILES)
+    rows = random_comparison(60, rng)
+    distances = square_distances(rows, runner)
+    clusters = random_clusters(method, distances, 15, rng)
+    live = clusters.live()
+    bounds = square_distances(summarise(clusters, live, rows, runner), runner)
+    np.testing.assert_array_equal(bounds, bounds.T)
+    for i, j in zip(*np.triu_indices(len(live), 1), strict=True):
+        # Clusters that were merged out of order can have a Ward distance below 0.
+        assert bounds[i, j] <= max(0, between(clusters, distances, live[i], live[j]))
+
+
+@each_method
+def test_the_bound_of_two_rows_is_their_distance(method):
+    rows, runner = compared(generators.few_nulls(50, np.random.default_rng(0))), Runner(TILES)
+    summaries = summarise(Clusters.of(method, np.ones(50)), np.arange(50), rows, runner)
+    found, expected = square_distances(summaries, runner), square_distances(rows, runner)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+@each_method
+@pytest.mark.parametrize("seed", range(12))
+def test_the_tree_fills_the_lists_as_brute_force_does(method, seed):
+    rng = np.random.default_rng(seed)
+    rows = random_comparison(500, rng)
+    clusters = random_clusters(method, square_distances(rows, Runner(TILES)), 300, rng)
+    by_tree, by_tiles = NeighbourLists.empty(500, 4), NeighbourLists.empty(500, 4)
+    refresh_from_summaries(by_tree, clusters, rows, Runner(TREE))
+    refresh_from_summaries(by_tiles, clusters, rows, Runner(TILES))
+    for lists in (by_tree, by_tiles):
+        assert (lists.lengths[clusters.live()] == 4).all()
+    np.testing.assert_array_equal(by_tree.floors, by_tiles.floors)
+    # A list is in no order.
+    np.testing.assert_array_equal(np.sort(by_tree.distances), np.sort(by_tiles.distances))
+    np.testing.assert_array_equal(np.sort(by_tree.neighbours), np.sort(by_tiles.neighbours))
+
+
+@pytest.mark.parametrize(
+    "kind", [pg.Numeric(range=0.1), pg.Numeric(power=2), pg.Circular(1)], ids=repr
+)
+def test_terms_that_are_not_linear_have_no_bound(kind):
+    frame = generators.tie_free(20, np.random.default_rng(0))
+    assert can_bound(compared(frame).formula)
+    assert not can_bound(compared(frame, kinds={"x0": kind}).formula)
