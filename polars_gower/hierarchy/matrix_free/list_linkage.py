@@ -71,19 +71,18 @@ def _merge_by_lists(
     first_length = min(length, tuning.list_with_summaries) if has_summaries else length
     lists = first_lists(index, comparison, clusters, first_length, runner)
 
-    def merge_until_stalled() -> int:
+    def merge_until_stalled() -> None:
         enough = max(1, most_on_final_matrix // _SIDES_PER_LEFTOVER)
         merge_in_rounds(lists, clusters, comparison, enough, runner)
-        return len(clusters.live())
 
     def refresh_while_it_helps(refresh_lists: Callable[[], None], enough: int) -> None:
-        remaining, is_helping = len(clusters.live()), True
-        while is_helping and remaining > enough:
+        while (before := len(clusters.live())) > enough:
             refresh_lists()
-            before, remaining = remaining, merge_until_stalled()
-            is_helping = remaining <= before / tuning.least_shrinkage
+            merge_until_stalled()
+            if len(clusters.live()) > before / tuning.least_shrinkage:
+                break
 
-    remaining = merge_until_stalled()
+    merge_until_stalled()
     if has_summaries:
         refresh_while_it_helps(
             lambda: refresh_from_summaries(lists, clusters, comparison, runner),
@@ -92,7 +91,7 @@ def _merge_by_lists(
         # Passes are dear, so if any follow they fill lists of the full length.
         lists = NeighbourLists.empty(len(table), length)
     # Complete linkage has no sweeps, so it first tries to do without a pass over all the pairs.
-    are_large = remaining * tuning.rows_per_cluster_for_first_rows <= len(table)
+    are_large = len(clusters.live()) * tuning.rows_per_cluster_for_first_rows <= len(table)
     if clusters.method == Method.COMPLETE and comparison.is_resident and are_large:
         refresh_while_it_helps(
             lambda: refresh_from_first_rows(lists, clusters, table, runner), most_on_final_matrix

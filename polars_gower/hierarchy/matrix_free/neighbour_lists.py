@@ -10,7 +10,7 @@ from polars_gower.hierarchy.matrix_free.clusters import Clusters
 from polars_gower.hierarchy.methods import Method
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Codes, Flags, Floats, Ints, run_offsets
+from polars_gower.runtime.arrays import Codes, Flags, Floats, Ints, Offsets, run_offsets
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.index import Index
@@ -74,10 +74,7 @@ def refresh_from_summaries(
         classes = np.frexp(clusters.sizes[live])[1] // 2  # Powers of four.
         live = live[np.argsort(classes, stable=True)]
         groups = run_offsets(np.sort(classes))
-    summaries = summarise(clusters, live, comparison, runner)
-    index = Index(summaries.left, groups, runner.tuning)
-    found = index.nearest_to_each(summaries, min(lists.distances.shape[1], len(live) - 1), runner)
-    lists.refill(live, found.distances, live.astype(np.int32)[found.targets], is_exact=False)
+    _refill_by_search(lists, live, summarise(clusters, live, comparison, runner), groups, runner)
 
 
 def refresh_from_first_rows(
@@ -85,9 +82,17 @@ def refresh_from_first_rows(
 ) -> None:
     """Fill the lists of complete linkage with lower bounds, which any one pair of rows gives."""
     live = clusters.live()
-    firsts, length = table.take(live), min(lists.distances.shape[1], len(live) - 1)
-    index = Index(firsts, np.array([0, len(live)]), runner.tuning)
-    found = index.nearest_to_each(Comparison.of(firsts, firsts, runner.tuning), length, runner)
+    firsts = table.take(live)
+    bounds = Comparison.of(firsts, firsts, runner.tuning)
+    _refill_by_search(lists, live, bounds, np.array([0, len(live)]), runner)
+
+
+def _refill_by_search(
+    lists: NeighbourLists, live: Ints, bounds: Comparison, groups: Offsets, runner: Runner
+) -> None:
+    """`bounds` has a row for each live cluster, and never exceeds the clusters' distance."""
+    length = min(lists.distances.shape[1], len(live) - 1)
+    found = Index(bounds.left, groups, runner.tuning).nearest_to_each(bounds, length, runner)
     lists.refill(live, found.distances, live.astype(np.int32)[found.targets], is_exact=False)
 
 
