@@ -43,6 +43,15 @@ def growing_gaps(rows, rng):
     return numbers(np.arange(rows)[:, None] ** 2.0)
 
 
+def smooth(rows, rng):
+    steps = np.arange(rows) * 1.0
+    return numbers(np.stack([steps, np.exp(3 * steps / rows)], axis=1))
+
+
+def normal_32(rows, rng):
+    return numbers(rng.normal(size=(rows, 32)))
+
+
 def clump(rows, rng):
     return numbers(rng.normal(size=(rows, 8)) * np.where(rng.random((rows, 1)) < 0.005, 1e6, 1))
 

@@ -111,7 +111,7 @@ def _require_memory(table: Table, rows: int, linkage: Linkage, runner: Runner) -
     if not linkage.is_matrix_free:
         advice = f"{_NO_MATRIX}, or {advice}"
     elif rows > _most_on_a_matrix(table, runner.tuning):
-        needed = list_linkage.bytes_needed(rows, runner.tuning)
+        needed = list_linkage.bytes_needed(table, rows, linkage, runner.tuning)
         if linkage.method == Method.SINGLE:
             needed = boruvka.BYTES_PER_ROW * rows
         needed += _TABLE_COPIES * rows * sum(array[:1].nbytes for array in table.rows)
@@ -140,11 +140,13 @@ def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner) -> Array:
     # Renumber the rows in the order of a k-d tree, so that near clusters are near in memory too.
     splits = kd_splits(table, groups)
     kd_order, renumbered = splits.order, splits._replace(order=np.arange(len(table)))
-    index = Index(table.take(kd_order), groups, runner.tuning, renumbered)
+    table, copies = table.take(kd_order), copies[kd_order]
     if linkage.method == Method.SINGLE:
-        merges = boruvka.merges_from_spanning_tree(index, runner)
+        merges = boruvka.merges_from_spanning_tree(
+            Index(table, groups, runner.tuning, renumbered), runner
+        )
     else:
-        merges = list_linkage.merges_from_lists(index, copies[kd_order], linkage.method, runner)
+        merges = list_linkage.merges_from_lists(table, renumbered, copies, linkage.method, runner)
     merges["a"], merges["b"] = kd_order[merges["a"]], kd_order[merges["b"]]
     return merges
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from polars_gower.metric.cluster_reductions import Members, reduce_by_cluster
 from polars_gower.metric.column_sweeps import Entries, add_sums, entries_of
-from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.comparison import Comparison, formula_for
 from polars_gower.metric.coverage import covered_weight, lacks_coverage
 from polars_gower.metric.layout import aligned_zeros
 from polars_gower.metric.table import Table
@@ -45,6 +45,14 @@ class Sums(NamedTuple):
     sweeps: _Sweeps | None
 
 
+def swept_share(table: Table) -> float:
+    """The share of the pairs that sweeps can cover: those with a complete row, if terms split."""
+    formula = formula_for(table, table)
+    if not formula.is_plain or formula.is_squared:
+        return 0.0
+    return float(1 - (1 - table.rows.complete.mean()) ** 2)
+
+
 def prepare_sums(
     table: Table,
     sources: Members,
@@ -57,11 +65,10 @@ def prepare_sums(
 ) -> Sums:
     comparison, complete = Comparison.of(table, table, runner.tuning), table.rows.complete
     formula = comparison.formula
-    splits_by_column = formula.is_plain and not (takes_greatest or formula.is_squared)
-    swept_share = 1 - (1 - complete.mean()) ** 2  # Of the pairs, those with a complete row.
-    swept_rows_per_source = swept_share * len(table) / (sources.clusters[-1] + 1)
-    pays = swept_share > 0 and swept_rows_per_source >= runner.tuning.rows_per_cluster_for_sweeps
-    if not (may_sweep and splits_by_column and pays) or lacks_coverage(table).any():
+    share = swept_share(table) if may_sweep and not takes_greatest else 0.0
+    rows_per_source = share * len(table) / (sources.clusters[-1] + 1)
+    pays = share > 0 and rows_per_source >= runner.tuning.rows_per_cluster_for_sweeps
+    if not pays or lacks_coverage(table).any():
         return Sums(comparison, sources, targets, takes_greatest, None)
 
     inverse = (formula.total_weight if formula.is_summed else 1.0) / covered_weight(table)

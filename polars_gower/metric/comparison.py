@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.formula import Formula, Shape
+from polars_gower.metric.kernel import Distance, Measure
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
-from polars_gower.metric.tiles import Reduction, Tile, reduce_tile
+from polars_gower.metric.tiles import LONGEST_STRIP, Reduction, Tile, reduce_tile
 from polars_gower.runtime.arrays import Floats, Ints, split_by_cost, split_evenly
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tasks import checkpoint
@@ -34,12 +35,17 @@ class Comparison(NamedTuple):
     right: Table
     is_resident: bool
     formula: Formula  # Without resident lookups, it gives lower bounds.
+    measure: Measure = Distance()
 
     @staticmethod
     def of(left: Table, right: Table, tuning: Tuning) -> "Comparison":
         is_resident = _are_resident(_lookup_sizes(left, right), tuning)
         formula = _with_lookups(left, right) if is_resident else formula_for(left, right)
         return Comparison(left, right, is_resident, formula)
+
+    @property
+    def is_exact(self) -> bool:
+        return isinstance(self.measure, Distance)
 
     def rows_per_task(self, targets: int) -> int:
         """How many queries of so many targets each make a task."""
@@ -71,13 +77,23 @@ class Comparison(NamedTuple):
         """How many blocks of targets make a strip."""
         rows = self.right.rows
         row_bytes = 8 * rows.numbers.shape[1] + 2 * rows.codes.shape[1]  # Half the codes are read.
-        return max(1, _STRIP_BYTES // (LANES * row_bytes))
+        return min(max(1, _STRIP_BYTES // (LANES * row_bytes)), LONGEST_STRIP)
 
     def _resident_tiles(self, queries: Table, ranges: Ranges) -> Iterator[Tile]:
         for part in split_by_cost(ranges.sizes, _COLUMN_PAIRS_PER_TILE / self.left.metric.cost):
             rows, positions = queries.rows.take(part), np.arange(part.start, part.stop)
             start, stop = ranges.take(part)
-            yield Tile(self.formula, rows, positions, start, stop, self.right.blocks, 0, self.strip)
+            yield Tile(
+                self.formula,
+                self.measure,
+                rows,
+                positions,
+                start,
+                stop,
+                self.right.blocks,
+                0,
+                self.strip,
+            )
 
     def _tiles_with_own_lookups(self, queries: Table, ranges: Ranges) -> Iterator[Tile]:
         most_queries = _tile_queries(queries)
@@ -95,6 +111,7 @@ class Comparison(NamedTuple):
                 first_block = first // LANES
                 yield Tile(
                     formula,
+                    self.measure,
                     left.rows,
                     positions,
                     start,

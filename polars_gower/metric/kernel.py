@@ -8,7 +8,7 @@ The same code bounds the distance to a block of boxes from below. A box has a `l
 corner, and its closest point stands for it. For rows, `high` is None.
 """
 
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -37,34 +37,53 @@ _COUNT_ABSENCES, _SKIP_ABSENCES = np.False_, np.True_
 
 
 @compiled_protocol
-class _Measure(Protocol):
-    """A `Formula` gets these methods. What stands in for one in a search brings its own."""
+class Measure(Protocol):
+    """What the tile loop and the tree compute. Another class may stand in for the distance."""
 
-    def to_rows(self, rows: Rows, row: int, blocks: Blocks, block: int, least: float) -> Lanes:
-        return distance_block(self, rows, row, blocks, block, least)  # type: ignore[arg-type]
+    def to_rows(
+        self, formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least: float
+    ) -> Lanes:
+        """`least` is the weight that two rows must share."""
 
     def to_boxes(
-        self, rows: Rows, row: int, low: Blocks, high: Blocks, block: int, least: float
+        self,
+        formula: Formula,
+        rows: Rows,
+        row: int,
+        low: Blocks,
+        high: Blocks,
+        block: int,
+        least: float,
     ) -> Lanes:
-        return lower_bound(self, rows, row, low, high, block, least)  # type: ignore[arg-type]
+        """No row in a box measures less than this. NaN where none of them has a distance."""
 
 
-@inline
-def measure_rows(
-    measure: Any, rows: Rows, row: int, blocks: Blocks, block: int, least: float
-) -> Lanes:
-    """`distance_block` for a formula, and its like for a stand-in."""
-    distances: Lanes = measure.to_rows(rows, row, blocks, block, least)
-    return distances
+class Distance(NamedTuple):
+    """The `Measure` that is the distance itself."""
 
+    placeholder: bool = False  # Numba cannot tell empty tuples apart.
 
-@inline
-def measure_boxes(
-    measure: Any, rows: Rows, row: int, low: Blocks, high: Blocks, block: int, least: float
-) -> Lanes:
-    """`lower_bound` for a formula, and its like for a stand-in."""
-    bounds: Lanes = measure.to_boxes(rows, row, low, high, block, least)
-    return bounds
+    def to_rows(
+        self, formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least: float
+    ) -> Lanes:
+        return distance_block(formula, rows, row, blocks, block, least)
+
+    def to_boxes(
+        self,
+        formula: Formula,
+        rows: Rows,
+        row: int,
+        low: Blocks,
+        high: Blocks,
+        block: int,
+        least: float,
+    ) -> Lanes:
+        bounds = _distances(formula, rows, row, low, high, block, least)
+        if formula.is_filled:
+            return lesser(
+                formula.fill * formula.fill if formula.is_squared else formula.fill, bounds
+            )
+        return bounds
 
 
 @inline
@@ -76,28 +95,14 @@ def distance_block(
 
 
 @inline
-def lower_bound(
-    formula: Formula,
-    rows: Rows,
-    row: int,
-    low: Blocks,
-    high: Blocks,
-    block: int,
-    least_shared_weight: float,
-) -> Lanes:
-    """No row in a box is nearer than this. NaN where none of them has a distance."""
-    bounds = _distances(formula, rows, row, low, high, block, least_shared_weight)
-    if formula.is_filled:
-        return lesser(formula.fill * formula.fill if formula.is_squared else formula.fill, bounds)
-    return bounds
-
-
-@inline
 def shared_weight(formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int) -> Lanes:
     """The weight of the columns that a row and each of a block's rows both have values for."""
     weight = as_floats(0.0)
     for part in formula.parts:
-        weight = weight + _weight(formula, part, rows, row, blocks, block, _COUNT_ABSENCES)
+        if rows.complete[row] and blocks.complete[block]:
+            weight = weight + part["weight"]
+        else:
+            weight = weight + _weight(formula, part, rows, row, blocks, block, _COUNT_ABSENCES)
     return weight
 
 
@@ -176,7 +181,7 @@ def _terms(
     terms = as_floats(0.0)
     for column in range(part["linear_start"], part["shaped_start"]):
         gap = formula.gaps[column]
-        term = gaps_to(rows.numbers[row, column], low, high, block, column)
+        term = _gaps_to(rows.numbers[row, column], low, high, block, column)
         if guards != _NO_GUARDS:
             term = nan_to_zero(term)
         if guards == _ALL_GUARDS:
@@ -189,7 +194,7 @@ def _terms(
             if gap["shape"] == Shape.LOOKUP and high is None and not np.isnan(value):
                 term = _looked_up(formula, gap, value, load(low.numbers, (block, column)))
             elif gap["shape"] < Shape.ARC or (gap["shape"] == Shape.ARC and high is None):
-                term = _shaped(gap, nan_to_zero(gaps_to(value, low, high, block, column)))
+                term = _shaped(gap, nan_to_zero(_gaps_to(value, low, high, block, column)))
             else:  # A box says nothing of terms that do not grow with the gap.
                 continue
             terms = multiply_add(term, gap["scale"], terms)
@@ -209,7 +214,7 @@ def _terms(
 
 
 @inline
-def gaps_to(value: float, low: Blocks, high: Blocks | None, block: int, column: int) -> Lanes:
+def _gaps_to(value: float, low: Blocks, high: Blocks | None, block: int, column: int) -> Lanes:
     others = load(low.numbers, (block, column))
     if high is not None:
         others = lesser(load(high.numbers, (block, column)), greater(others, value))

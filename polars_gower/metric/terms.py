@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from polars_gower.runtime.arrays import Array, Floats
+from polars_gower.runtime.arrays import Array, Codes, Floats, Offsets
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,30 @@ class Mismatch:
     skips_absences: bool = False
 
 
+class Letters(NamedTuple):
+    """The code points of some strings, or the elements of some sets, end to end."""
+
+    codes: Codes
+    offsets: Offsets
+
+
+class LetterBound(NamedTuple):
+    """A term is at least `factor` times the letters without a match, over the length if scaled."""
+
+    by_longer: bool  # Whether a pair's length is the greater of the two, or else their mean.
+    factor: float
+    is_scaled: bool
+
+
 class Lookup(ABC):
     """A term that is computed outside the kernel, between distinct values."""
 
     bounded = True
+    letter_bound: LetterBound | None = None
+
+    def letters(self, values: Array) -> Letters:
+        """Needed only with a `letter_bound`."""
+        raise NotImplementedError
 
     @abstractmethod
     def between(self, left: Array, right: Array) -> Floats:

@@ -7,18 +7,21 @@ time, so that a strip stays in the first-level cache while many queries meet it.
 from typing import NamedTuple, Protocol
 
 from polars_gower.metric.formula import Formula
-from polars_gower.metric.kernel import measure_rows
+from polars_gower.metric.kernel import Measure
 from polars_gower.metric.layout import Blocks, Rows
 from polars_gower.runtime.arrays import Ints
 from polars_gower.runtime.jit import compiled, compiled_protocol
-from polars_gower.runtime.simd import LANES, Lanes
+from polars_gower.runtime.simd import LANES, Lanes, lowest_bit
 
 # Enough to repay fetching a strip, and few enough for what they write to stay in the cache.
 _ROWS_PER_PASS = 64
+LONGEST_STRIP = 60  # Each of its blocks has a bit of an integer.
+ALL_BLOCKS = -1
 
 
 class Tile(NamedTuple):
     formula: Formula
+    measure: Measure
     rows: Rows
     queries: Ints  # Each row's position among the queries of the task.
     start: Ints  # The targets that each row meets.
@@ -50,6 +53,10 @@ class _Steps(Reduction, Protocol):
         """The weight that a target must share with the row to have a distance."""
         return tile.formula.least_shared_weight
 
+    def wanted_blocks(self, tile: Tile, row: int, first: int, stop: int) -> int:
+        """A bit for each of the strip's blocks, from `first` on. The others are not measured."""
+        return ALL_BLOCKS
+
     def begin_strip(self, tile: Tile, strip: int) -> None:
         """Strips are counted from the start of each row's range."""
 
@@ -75,9 +82,13 @@ def _reduce_tile(tile: Tile, reduction: _Steps) -> None:
                 end = (tile.stop[row] + LANES - 1) // LANES
                 has_more |= first + tile.strip < end
                 coverage = reduction.shared_weight_needed(tile, row)
-                for block in range(first, min(first + tile.strip, end)):
+                stop = max(first, min(first + tile.strip, end))
+                wanted = reduction.wanted_blocks(tile, row, first, stop) & (1 << stop - first) - 1
+                while wanted:
+                    block = first + lowest_bit(wanted)
+                    wanted &= wanted - 1
                     held = block - tile.first_block
-                    distances = measure_rows(formula, rows, row, blocks, held, coverage)
+                    distances = tile.measure.to_rows(formula, rows, row, blocks, held, coverage)
                     reduction.add_block(tile, row, block, distances)
                 reduction.end_row(tile, row, strip)
             strip += 1

@@ -24,4 +24,4 @@ def precedes(distance: float, key: int, other: float, other_key: int, tolerance:
 
 def inclusive(limit: float | Floats) -> Floats:
     """Widen a limit so that rounding cannot drop what lies on it."""
-    return np.asarray(limit + TOLERANCE * np.maximum(limit, 1.0))
+    return np.asarray(limit + TOLERANCE * np.clip(limit, 1.0, _FINITE))

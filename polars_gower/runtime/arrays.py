@@ -62,3 +62,8 @@ def split_by_cost(costs: Array, budget: float, least: int = 1) -> list[slice]:
 
 def split_evenly(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def evenly_spaced(count: int, wanted: int) -> Ints:
+    """At most so many distinct positions, from the first to the last."""
+    return np.unique(np.linspace(0, count - 1, wanted).astype(np.int64))

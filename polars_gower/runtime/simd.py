@@ -171,6 +171,7 @@ _define(operator.sub, _instruction("sub"))
 _define(operator.mul, _instruction("mul"))
 _define(operator.truediv, _instruction("div"))
 _define(operator.and_, _instruction("and_"))
+_define(operator.or_, _instruction("or_"))
 _define(operator.pow, _llvm("pow"))
 _define(max, _first_if(">"))
 _define(operator.eq, _comparison("=="), gives_mask=True)
@@ -190,6 +191,19 @@ def magnitude(_: Any, floats: Any) -> Any:
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, rounded once on every processor. LLVM's `fmuladd` would leave that open."""
     return _common(a, b, c)(a, b, c), _lanewise(_llvm("fma"))
+
+
+@_operation
+def high_half(_: Any, a: Any, b: Any) -> Any:
+    """The upper 16 bits of the product of two unsigned 16-bit vectors."""
+    wide = _Vector(types.uint32, a.width)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        product = builder.mul(*(_convert(context, builder, value, a, wide) for value in values))
+        shift = _convert(context, builder, _INDEX(16), types.uint32, wide)
+        return _convert(context, builder, builder.lshr(product, shift), wide, a)
+
+    return a(a, b), lower
 
 
 @_operation
@@ -313,6 +327,18 @@ def bits(_: Any, mask: Any) -> Any:
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), cgutils.intp_t)
+
+    return types.intp(mask), lower
+
+
+@_operation
+def blocks_with_any(_: Any, mask: Any) -> Any:
+    """A bit for every `LANES` lanes of a mask, which is set if any of them is."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        blocks = builder.bitcast(values[0], ir.VectorType(ir.IntType(LANES), mask.width // LANES))
+        has_any = builder.icmp_unsigned("!=", blocks, ir.Constant(blocks.type, None))
+        return builder.zext(builder.bitcast(has_any, ir.IntType(blocks.type.count)), cgutils.intp_t)
 
     return types.intp(mask), lower
 

@@ -30,6 +30,9 @@ class Tuning:
     pairs_per_target_for_a_tree: float = 512
     # It is used if a few probes cost at most this share of what brute force would.
     most_tree_cost: float = 1
+    # Likewise for the 16-bit screen, counting the rows of both tables.
+    pairs_per_row_for_a_screen: float = 1000
+    most_screen_cost: float = 1
     # A task that finds more pairs within their limit is run again on fewer queries.
     most_hits_per_task: int = 1 << 21
     # The fewest rows in a chunk of the neighbour graph's brute force.
@@ -37,22 +40,30 @@ class Tuning:
 
     # Up to here a matrix is quicker than neighbour lists; 2.5 times as far if distances are dear.
     most_rows_on_a_matrix: int = 2048
-    # The length of the neighbour lists. Large tables take long ones, which need fewer refreshes.
+    # A table is narrow if the tree costs at most this share of brute force. Its neighbour lists
+    # are then refreshed by searches, which are cheap, so short lists do.
+    most_tree_cost_if_narrow: float = 0.15
+    searched_list: int = 16
+    # The searches end when measuring what they find costs this share of what it saves.
+    most_measuring_cost: float = 1
+    # The lists of other tables. Large ones take long lists, which need fewer passes.
     short_list: int = 48
     long_list: int = 128
     rows_for_long_lists: int = 100_000
-    # Large, narrow tables refresh their lists from summaries. That is cheap, so short lists do.
-    rows_for_summaries: int = 100_000
-    most_columns_for_summaries: int = 24
-    most_categories_for_summaries: int = 1000
-    list_with_summaries: int = 32
-    # The last clusters finish on a matrix of this side, or of this many entries for each row.
-    least_final_side: int = 5200
-    final_entries_per_row: int = 400
     # A refresh of the lists that does not shrink the clusters by this factor is not repeated.
     least_shrinkage: float = 1.2
-    # Complete linkage searches among one row of each cluster if they have this many rows.
-    rows_per_cluster_for_first_rows: float = 4
+
+    # The last clusters finish on a matrix. Searches aim at so many entries for each row.
+    wanted_entries_per_row: int = 40
+    # Passes run only to bring it within the greatest of these: a side, so many entries for each
+    # row or, if each pass visits all pairs of rows, a share of the rows.
+    least_final_side: int = 5200
+    final_entries_per_row: int = 400
+    final_share_if_paired: float = 0.25
+    most_final_side: int = 20_000
+    # Complete linkage gives up on boxes once it has measured this share of the pairs of rows.
+    most_share_measured_lazily: float = 0.2
+
     # The neighbours that each row keeps for Boruvka's rounds.
     boruvka_neighbours: int = 8
     # A larger subtree is probed before its diameter or radius is measured in full.
@@ -62,5 +73,11 @@ class Tuning:
         length = self.short_list if rows < self.rows_for_long_lists else self.long_list
         return min(rows - 1, length)
 
-    def final_side(self, rows: int) -> int:
-        return min(rows, max(self.least_final_side, math.isqrt(self.final_entries_per_row * rows)))
+    def greatest_side(self, rows: int, is_paired: bool = False) -> int:
+        side = max(self.least_final_side, math.isqrt(self.final_entries_per_row * rows))
+        if is_paired:
+            side = max(side, int(self.final_share_if_paired * rows))
+        return min(side, rows, self.most_final_side)
+
+    def wanted_side(self, rows: int) -> int:
+        return min(self.greatest_side(rows), math.isqrt(self.wanted_entries_per_row * rows))

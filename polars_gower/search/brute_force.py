@@ -1,5 +1,6 @@
 """Searching by measuring every target, for tables on which a tree prunes too little."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,35 +11,76 @@ from polars_gower.metric.kernel import null_difference
 from polars_gower.metric.layout import aligned_zeros
 from polars_gower.metric.pairwise import distances_of
 from polars_gower.metric.ranges import Ranges
+from polars_gower.metric.screen import Screen, limit_for, passing_blocks
 from polars_gower.metric.tiles import Tile, reduce_tile
 from polars_gower.runtime.arrays import Floats, Ints, offsets_of
+from polars_gower.runtime.jit import inline
 from polars_gower.runtime.simd import LANES, Lanes, bits, lowest_bit, smallest, store, where
 from polars_gower.search.collectors import Collector
 from polars_gower.search.queries import Queries
 
 _HEAD_START = 4 * LANES  # How far before the first origin a scan begins.
+_FIRST_STRETCH, _STRETCH_GROWTH = 512, 4
+_EVERY_TARGET = np.empty(0, np.int64)
 
 
-def scan(comparison: Comparison, queries: Queries, target_tags: Ints, collector: Collector) -> None:
-    reduction = _Scan(queries, target_tags, collector, *aligned_zeros((2, LANES)))
-    # Starting near the origins finds the likely neighbours first, so fewer are collected.
+def scan(
+    comparison: Comparison,
+    screen: Screen,
+    queries: Queries,
+    target_tags: Ints,
+    collector: Collector,
+) -> None:
+    """Starting near the origins finds the likely neighbours first, so fewer are collected."""
     start, stop = queries.ranges
     middle = np.clip((queries.origins.min() - _HEAD_START) // LANES * LANES, start, stop)
-    for ranges in (Ranges(middle, stop), Ranges(start, middle)):
-        if not ranges.sizes.any():
-            continue
-        for tile in comparison.tiles(queries.rows, ranges):
+    halves = [half for half in (Ranges(middle, stop), Ranges(start, middle)) if half.sizes.any()]
+    scratch = aligned_zeros((2, LANES))
+
+    def meet(met: Comparison, ranges: Ranges, screen: Screen, targets: Ints) -> None:
+        reduction = _Scan(queries, screen, targets, target_tags, collector, *scratch)
+        for tile in met.tiles(queries.rows, ranges):
             if collector.is_full():
                 return
-            reduce_tile(tile, reduction)
+            reduce_tile(screen.adapted(tile), reduction)
+
+    if comparison.is_resident or not screen.is_used:
+        for ranges in halves:
+            meet(comparison, ranges, screen, _EVERY_TARGET)
+        return
+    # Lookups are computed for whole tiles, so the survivors make a table of their own.
+    for stretch in _stretches(halves):
+        targets, _ = screen.survivors(queries.rows, stretch, collector.reach_of_each())
+        survivors = comparison._replace(right=comparison.right.take(targets))
+        meet(survivors, Ranges(*np.searchsorted(targets, stretch)), Screen.none(), targets)
+
+
+def _stretches(parts: list[Ranges]) -> Iterator[Ranges]:
+    """Ever longer pieces of the ranges. What one finds tightens the screen for the next."""
+    length = _FIRST_STRETCH
+    for start, stop in parts:
+        while (start < stop).any():
+            end = np.minimum(start + length, stop)
+            yield Ranges(start, end)
+            start, length = end, length * _STRETCH_GROWTH
 
 
 class _Scan(NamedTuple):
     queries: Queries
+    screen: Screen
+    targets: Ints  # The rising positions of the tiles' targets, if they are only some of the table.
     target_tags: Ints
     collector: Collector
     distances: Floats  # Of the current block, so that its lanes can be read one by one.
     nulls: Floats
+
+    def rows_per_pass(self, tile: Tile) -> int:
+        return len(tile.queries)  # So that the few blocks that pass the screen are fetched once.
+
+    def wanted_blocks(self, tile: Tile, row: int, first: int, stop: int) -> int:
+        query = tile.queries[row]
+        limit = limit_for(self.screen, self.collector.reach(query))
+        return passing_blocks(self.screen, self.queries.rows[query], (first, stop), limit, None)
 
     def shared_weight_needed(self, tile: Tile, row: int) -> float:
         return float(
@@ -63,17 +105,24 @@ class _Scan(NamedTuple):
         # On a table full of ties, most blocks are within reach and yet lose every tie.
         start, stop, first = tile.start[row], tile.stop[row], block * LANES
         least = smallest(where(distances == distances, distances, np.inf))
-        if not collector.may_want(query, least, least_nulls, first, min(stop, first + LANES) - 1):
+        low, high = _position(self, first), _position(self, min(stop, first + LANES) - 1)
+        if not collector.may_want(query, least, least_nulls, low, high):
             return
 
         store(self.distances, 0, distances)
         while near:
             lane = lowest_bit(near)
             near &= near - 1
-            target = first + lane
-            if start <= target < stop and self.target_tags[target] != self.queries.tags[query]:
-                collector.collect(query, target, self.distances[lane], self.nulls[lane])
+            if start <= first + lane < stop:
+                target = _position(self, first + lane)
+                if self.target_tags[target] != self.queries.tags[query]:
+                    collector.collect(query, target, self.distances[lane], self.nulls[lane])
         collector.end_block(query)
+
+
+@inline
+def _position(scan: _Scan, target: int) -> int:
+    return int(scan.targets[target]) if len(scan.targets) else target
 
 
 def filter_all_pairs(comparison: Comparison, queries: Queries) -> Pairs:

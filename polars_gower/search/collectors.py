@@ -9,7 +9,7 @@ import numpy as np
 
 from polars_gower.metric.completeness import WEIGHT_STEPS
 from polars_gower.metric.table import Table
-from polars_gower.metric.tolerance import TOLERANCE, slack
+from polars_gower.metric.tolerance import TOLERANCE, inclusive, slack
 from polars_gower.runtime.arrays import Array, Floats, Ints
 from polars_gower.runtime.jit import compiled_protocol, inline, signed
 from polars_gower.search.queries import Queries
@@ -24,6 +24,9 @@ class Collector(Protocol):
 
     def reach(self, query: int) -> float:
         """No target that is farther than this is wanted."""
+
+    def reach_of_each(self) -> Floats:
+        """The `reach` of every query, for callers that are not compiled."""
 
     def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
         """Whether a target at `low .. high`, in reach and no better than this, could be kept."""
@@ -52,6 +55,9 @@ class NearestK(NamedTuple):
     def reach(self, query: int) -> float:
         worst = self.best.worst[query]
         return float(worst + slack(worst, self.best.tolerance))
+
+    def reach_of_each(self) -> Floats:
+        return inclusive(self.best.worst)
 
     def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
         origin = self.best.origins[query]
@@ -86,6 +92,9 @@ class WithinLimit(NamedTuple):
 
     def reach(self, query: int) -> float:
         return float(self.limits[query])
+
+    def reach_of_each(self) -> Floats:
+        return self.limits
 
     def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
         return True

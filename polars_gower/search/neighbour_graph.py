@@ -11,8 +11,9 @@ import numpy as np
 
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.ranges import Ranges
-from polars_gower.metric.tiles import Tile
-from polars_gower.runtime.arrays import Floats, split_evenly
+from polars_gower.metric.screen import Screen, limit_for, passing_blocks
+from polars_gower.metric.tiles import Tile, reduce_tile
+from polars_gower.runtime.arrays import Array, Floats, split_evenly
 from polars_gower.runtime.simd import LANES, Lanes, bits, first_lanes, load, lowest_bit, store
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, trim
@@ -20,7 +21,7 @@ from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, trim
 _CHUNKS_PER_THREAD = 24  # Enough that the threads finish a wave at about the same time.
 
 
-def neighbour_graph(comparison: Comparison, k: int, runner: Runner) -> Neighbours:
+def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runner) -> Neighbours:
     """Ties go to the next rows onward."""
     count = len(comparison.left)
     whole_blocks = count // (_CHUNKS_PER_THREAD * runner.width * LANES) * LANES
@@ -32,7 +33,12 @@ def neighbour_graph(comparison: Comparison, k: int, runner: Runner) -> Neighbour
         rows, targets = task
         start = np.maximum(np.arange(rows.start, rows.stop) + 1, targets.start)
         ranges = Ranges(start, np.full_like(start, targets.stop))
-        comparison.reduce(rows, ranges, _BothWays(best, rows.start, np.empty(LANES)))
+        their_limits = screen.limits(best.worst[targets])
+        reduction = _BothWays(
+            best, screen, their_limits, rows.start, targets.start, np.empty(LANES)
+        )
+        for tile in comparison.tiles(rows, ranges):
+            reduce_tile(screen.adapted(tile), reduction)
         return float(ranges.sizes.sum())
 
     runner.progress.begin("neighbours", count * (count - 1) / 2)
@@ -53,11 +59,20 @@ def _waves(chunks: list[slice]) -> Iterator[list[tuple[slice, slice]]]:
 
 class _BothWays(NamedTuple):
     best: TopK
+    screen: Screen
+    their_limits: Array  # As they were when the task began. They can only have fallen since.
     first_row: int
+    first_target: int
     distances: Floats  # Of the current block, so that its lanes can be read one by one.
 
     def rows_per_pass(self, tile: Tile) -> int:
         return len(tile.queries)  # The targets' own lists stay in the cache with the strip.
+
+    def wanted_blocks(self, tile: Tile, row: int, first: int, stop: int) -> int:
+        query = self.first_row + tile.queries[row]
+        limit = limit_for(self.screen, self.best.worst[query])
+        theirs = self.their_limits[first * LANES - self.first_target :]
+        return passing_blocks(self.screen, query, (first, stop), limit, theirs)
 
     def add_block(self, tile: Tile, row: int, block: int, distances: Lanes) -> None:
         best, query, first = self.best, self.first_row + tile.queries[row], block * LANES

@@ -6,7 +6,7 @@ import numpy as np
 
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.formula import Formula
-from polars_gower.metric.kernel import measure_boxes, measure_rows, null_difference
+from polars_gower.metric.kernel import Measure, null_difference
 from polars_gower.metric.layout import Rows, aligned_zeros
 from polars_gower.runtime.arrays import Floats, Ints
 from polars_gower.runtime.jit import compiled, inline
@@ -42,12 +42,15 @@ def search_tree(
     depth = len(tree.levels) - 1
     path = _Path(np.empty(depth, np.int64), *aligned_zeros((2, depth, LANES)))
     rows = comparison.left.rows.take(queries.rows)
-    return _search(comparison.formula, rows, queries, tree, tags, collector, path)
+    return _search(
+        comparison.formula, comparison.measure, rows, queries, tree, tags, collector, path
+    )
 
 
 @compiled
 def _search(
     formula: Formula,
+    measure: Measure,
     rows: Rows,
     queries: Queries,
     tree: Tree,
@@ -66,7 +69,7 @@ def _search(
             is_child = first_lanes(tree.children[node + 1] - first)
             if node >= leaf_count:
                 low, high, block = tree.low, tree.high, node - leaf_count
-                bounds = measure_boxes(formula, rows, query, low, high, block, coverage)
+                bounds = measure.to_boxes(formula, rows, query, low, high, block, coverage)
                 store(path.distances, depth, where((bounds == bounds) & is_child, bounds, np.inf))
                 if queries.prefers_like_nulls:
                     store(
@@ -75,7 +78,7 @@ def _search(
                 depth += 1
             else:
                 leaves = tree.leaves
-                distances = measure_rows(formula, rows, query, leaves, node, coverage)
+                distances = measure.to_rows(formula, rows, query, leaves, node, coverage)
                 store(path.distances, depth, distances)
                 near = bits((distances <= collector.reach(query)) & is_child)
                 if near and queries.prefers_like_nulls:

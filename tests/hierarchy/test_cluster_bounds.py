@@ -9,19 +9,17 @@ import pytest
 import polars_gower as pg
 from polars_gower.columns import spec_format
 from polars_gower.columns.fitted_metric import FittedMetric
-from polars_gower.hierarchy.matrix_free.cluster_bounds import can_bound, summarise
+from polars_gower.hierarchy.matrix_free.cluster_bounds import bounds_between, can_bound
+from polars_gower.hierarchy.matrix_free.cluster_search import lists_by_search
 from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
-from polars_gower.hierarchy.matrix_free.neighbour_lists import (
-    NeighbourLists,
-    refresh_from_summaries,
-)
 from polars_gower.hierarchy.methods import MERGE, Method
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.pairwise import square_distances
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
+from polars_gower.search.index import Index
 
-TILES = Tuning(most_tree_cost=0)
+TILES = Tuning(most_tree_cost=1e-9, most_measuring_cost=np.inf, searched_list=4, long_list=400)
 TREE = replace(TILES, pairs_per_target_for_a_tree=0, most_tree_cost=np.inf)
 each_method = pytest.mark.parametrize("method", [Method.AVERAGE, Method.WEIGHTED, Method.WARD])
 
@@ -46,19 +44,19 @@ def random_comparison(rows, rng):
         weights=dict(zip(frame.columns, weights, strict=True)),
         combine=str(rng.choice(["mean", "sum"])),
     )
-    is_squared = bool(rng.integers(2))
-    return comparison._replace(formula=comparison.formula._replace(is_squared=is_squared))
+    table = comparison.left.measured_by(is_squared=bool(rng.integers(2)))
+    return Comparison.of(table, table, TILES)
 
 
 def random_clusters(method, distances, count, rng):
     """Clusters of rows with copies, merged at their true heights but in any order."""
     clusters = Clusters.of(method, rng.integers(1, 4, len(distances)) * 1.0)
-    while len(live := clusters.live()) > count:
+    while len(live := np.flatnonzero(clusters.sizes)) > count:
         a, b = np.sort(rng.choice(live, 2, replace=False))
         merge = np.zeros(1, MERGE)
         merge["a"], merge["b"], merge["height"] = a, b, between(clusters, distances, a, b)
-        unite_all(clusters, merge, np.arange(len(distances)))
-    return clusters
+        unite_all(clusters, merge)
+    return clusters.compacted()
 
 
 def between(clusters, distances, a, b):
@@ -77,8 +75,8 @@ def test_no_bound_exceeds_the_distance(method, seed):
     rows = random_comparison(60, rng)
     distances = square_distances(rows, runner)
     clusters = random_clusters(method, distances, 15, rng)
-    live = clusters.live()
-    bounds = square_distances(summarise(clusters, live, rows, runner), runner)
+    live = np.arange(clusters.number)
+    bounds = square_distances(bounds_between(clusters, live, rows, runner), runner)
     np.testing.assert_array_equal(bounds, bounds.T)
     for i, j in zip(*np.triu_indices(len(live), 1), strict=True):
         # Clusters that were merged out of order can have a Ward distance below 0.
@@ -86,9 +84,23 @@ def test_no_bound_exceeds_the_distance(method, seed):
 
 
 @each_method
+@pytest.mark.parametrize("seed", range(30))
+def test_no_box_exceeds_the_bounds_within_it(method, seed):
+    rng, runner = np.random.default_rng(seed), Runner(TREE)
+    rows = random_comparison(300, rng)
+    clusters = random_clusters(method, square_distances(rows, runner), 120, rng)
+    bounds = bounds_between(clusters, np.arange(120), rows, runner)
+    expected = square_distances(bounds, runner) + np.diag(np.full(120, np.inf))
+    # Small groups make small boxes, whose bounds are the tightest.
+    index = Index(bounds.left, np.arange(0, 121, 4), TREE)
+    found = index.nearest_to_each(bounds, 2, runner)
+    np.testing.assert_array_equal(np.sort(found.distances), np.sort(expected)[:, :2])
+
+
+@each_method
 def test_the_bound_of_two_rows_is_their_distance(method):
     rows, runner = compared(generators.few_nulls(50, np.random.default_rng(0))), Runner(TILES)
-    summaries = summarise(Clusters.of(method, np.ones(50)), np.arange(50), rows, runner)
+    summaries = bounds_between(Clusters.of(method, np.ones(50)), np.arange(50), rows, runner)
     found, expected = square_distances(summaries, runner), square_distances(rows, runner)
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
@@ -99,11 +111,7 @@ def test_the_tree_fills_the_lists_as_brute_force_does(method, seed):
     rng = np.random.default_rng(seed)
     rows = random_comparison(500, rng)
     clusters = random_clusters(method, square_distances(rows, Runner(TILES)), 300, rng)
-    by_tree, by_tiles = NeighbourLists.empty(500, 4), NeighbourLists.empty(500, 4)
-    refresh_from_summaries(by_tree, clusters, rows, Runner(TREE))
-    refresh_from_summaries(by_tiles, clusters, rows, Runner(TILES))
-    for lists in (by_tree, by_tiles):
-        assert (lists.lengths[clusters.live()] == 4).all()
+    by_tree, by_tiles = (lists_by_search(clusters, rows, 1, Runner(way)) for way in (TREE, TILES))
     np.testing.assert_array_equal(by_tree.floors, by_tiles.floors)
     # A list is in no order.
     np.testing.assert_array_equal(np.sort(by_tree.distances), np.sort(by_tiles.distances))

@@ -24,29 +24,33 @@ CASES = {name: (frame, options) for name, frame, options in cases(150)}
 # Short lists and a small final matrix, so that small tables need several refreshes.
 SMALL = Tuning(
     most_rows_on_a_matrix=4,
+    most_tree_cost_if_narrow=0,
     short_list=3,
-    least_final_side=8,
-    final_entries_per_row=0,
+    searched_list=2,
+    most_final_side=8,
     boruvka_neighbours=2,
 )
+NARROW = replace(SMALL, most_tree_cost_if_narrow=np.inf, most_measuring_cost=np.inf)
+IN_A_TREE = {"pairs_per_target_for_a_tree": 0, "most_tree_cost": np.inf}
+IN_TILES = {"most_tree_cost": 1e-9, "fewest_rows_per_chunk": 32}
 PATHS = {
-    "tree and sweeps": replace(
-        SMALL,
-        pairs_per_target_for_a_tree=0,
-        most_tree_cost=np.inf,
-        rows_per_cluster_for_sweeps=0,
-        rows_per_cluster_for_first_rows=1,
-    ),
+    "tree and sweeps": replace(SMALL, **IN_A_TREE, rows_per_cluster_for_sweeps=0),
     "tiles and pairs": replace(
-        SMALL, most_resident_terms=0, fewest_rows_per_chunk=32, rows_per_cluster_for_sweeps=np.inf
+        SMALL, **IN_TILES, most_resident_terms=0, rows_per_cluster_for_sweeps=np.inf
+    ),
+    "screen": replace(
+        SMALL,
+        **IN_TILES,
+        most_resident_terms=0,
+        pairs_per_row_for_a_screen=0,
+        most_screen_cost=np.inf,
     ),
     "cached rows": replace(SMALL, least_shrinkage=1e9),
-    "summaries in a tree": replace(
-        SMALL, rows_for_summaries=0, pairs_per_target_for_a_tree=0, most_tree_cost=np.inf
-    ),
-    "summaries in tiles": replace(
-        SMALL, rows_for_summaries=0, list_with_summaries=2, fewest_rows_per_chunk=32
-    ),
+    "searches in a tree": replace(NARROW, **IN_A_TREE, most_share_measured_lazily=np.inf),
+    "searches in tiles": replace(NARROW, **IN_TILES),
+    # Complete linkage finishes lazily from many clusters, or soon gives that up.
+    "lazy matrix": replace(NARROW, most_final_side=200, most_share_measured_lazily=np.inf),
+    "lazy matrix given up": replace(NARROW, most_final_side=200, most_share_measured_lazily=0.5),
 }
 each_path = pytest.mark.parametrize("tuning", PATHS.values(), ids=PATHS)
 
@@ -126,42 +130,59 @@ def test_names_a_pair_without_a_distance_whenever_there_is_one(seed):
         naive_trees.replay(frame.gower.cluster(), distances, "ward")
 
 
-@each_path
-def test_the_small_settings_take_the_paths_of_large_tables(tuning, capsys):
-    CASES["tie_free"][0].gower.cluster(method="average", progress=True, _tuning=tuning)
+def stages_of(path, method, capsys):
+    CASES["tie_free"][0].gower.cluster(method=method, progress=True, _tuning=PATHS[path])
     stages = capsys.readouterr().err
-    passes = set(map(int, re.findall(r"measuring (\d+) clusters", stages)))
-    assert ("summarising" in stages) == (tuning.rows_for_summaries == 0)
-    if tuning is PATHS["cached rows"]:
-        assert len(passes) == 1
-        assert min(passes) > SMALL.least_final_side
-    else:
+    return [set(re.findall(rf"{verb} (\d+) cl", stages)) for verb in ("summarising", "measuring")]
+
+
+def test_the_small_settings_take_the_paths_of_large_tables(capsys):
+    for path in ("tree and sweeps", "tiles and pairs", "screen"):
+        searches, passes = stages_of(path, "average", capsys)
+        assert not searches
         assert len(passes) >= 3
+    for path in ("searches in a tree", "searches in tiles"):
+        assert len(stages_of(path, "average", capsys)[0]) >= 2
+    (only_pass,) = stages_of("cached rows", "average", capsys)[1]
+    assert int(only_pass) > SMALL.most_final_side
+    assert not stages_of("lazy matrix", "complete", capsys)[1]
+    assert stages_of("lazy matrix given up", "complete", capsys)[1]
 
 
-@pytest.mark.parametrize("method", ["average", "weighted", "ward"])
-@pytest.mark.parametrize("table", ["tie_free", "few_nulls"])
-def test_summaries_give_the_heights_of_fastcluster(method, table):
+@pytest.mark.parametrize("method", MATRIX_FREE[1:])
+@pytest.mark.parametrize("table", ["tie_free", "few_nulls", "smooth"])
+def test_searches_give_the_heights_of_fastcluster(method, table):
     frame = getattr(generators, table)(4000, np.random.default_rng(4))
     power = 2 if method == "ward" else 1
     expected = fastcluster.linkage(frame.gower.matrix(condensed=True) ** (1 / power), method)
-    tuning = replace(SMALL, rows_for_summaries=0, short_list=16)
+    tuning = replace(NARROW, searched_list=8, most_final_side=60, most_share_measured_lazily=np.inf)
     found = as_linkage(frame.gower.cluster(method=method, _tuning=tuning))
     np.testing.assert_allclose(found[:, 2], expected[:, 2] ** power, rtol=1e-10)
 
 
-@pytest.mark.parametrize("method", ["average", "weighted", "ward"])
+@pytest.mark.parametrize("method", MATRIX_FREE[1:])
 @pytest.mark.parametrize("table", ["grid", "categories", "many_nulls"])
-def test_summaries_break_ties_alike_in_any_order_and_by_any_route(method, table):
+def test_searches_break_ties_alike_in_any_order_and_by_any_route(method, table):
     frame = getattr(generators, table)(1000, np.random.default_rng(5))
-    in_a_tree = replace(PATHS["summaries in a tree"], short_list=8, threads=1)
-    in_tiles = replace(in_a_tree, pairs_per_target_for_a_tree=np.inf, threads=3)
+    in_a_tree = replace(NARROW, **IN_A_TREE, searched_list=8, threads=1)
+    in_tiles = replace(in_a_tree, **IN_TILES, threads=3)
     expected = frame.gower.cluster(method=method, _tuning=in_a_tree)
     assert_frame_equal(
         frame.gower.cluster(method=method, _tuning=in_tiles), expected, check_exact=True
     )
     backward = frame.reverse().gower.cluster(method=method, _tuning=in_tiles)
     assert_frame_equal(backward["height", "size"], expected["height", "size"], check_exact=True)
+
+
+@pytest.mark.parametrize("method", MATRIX_FREE[1:])
+def test_a_chain_of_merges_needs_no_pass_but_the_last(method, capsys):
+    frame = generators.smooth(6000, None)
+    history = frame.gower.cluster(method=method, progress=True)
+    passes = re.findall(r"measuring ([\d,]+) clusters", capsys.readouterr().err)
+    assert all(int(count.replace(",", "")) < 1000 for count in passes)
+    power = 2 if method == "ward" else 1
+    expected = fastcluster.linkage(frame.gower.matrix(condensed=True) ** (1 / power), method)
+    np.testing.assert_allclose(history["height"], expected[:, 2] ** power, rtol=1e-9)
 
 
 @pytest.mark.parametrize("case", ["tie_free", "copies", "grid", "many_nulls", "categories"])

@@ -24,7 +24,12 @@ CASES["mostly null"] = (generators.mostly_null(400, np.random.default_rng(0)), {
 
 
 TREE = Tuning(pairs_per_target_for_a_tree=0, most_tree_cost=np.inf, most_hits_per_task=5000)
+SCREEN = replace(
+    TREE, pairs_per_target_for_a_tree=np.inf, pairs_per_row_for_a_screen=0, most_screen_cost=np.inf
+)
 PATHS = {
+    "screen": SCREEN,
+    "screen with letters": replace(SCREEN, most_resident_terms=0),
     "tree": TREE,
     "brute force": replace(TREE, pairs_per_target_for_a_tree=np.inf, most_resident_terms=0),
     "tree with text outside": replace(TREE, most_resident_terms=0),

@@ -23,11 +23,10 @@ _FEWEST_CACHED_ROWS = 3  # The chain's last two links, and one to replace.
 
 def finish_with_cached_rows(clusters: Clusters, table: Table, entries: int, runner: Runner) -> None:
     """Make all the remaining merges, holding about so many entries of the matrix."""
-    live = clusters.live()
-    count, method = len(live), clusters.method
-    target_rows, targets = clusters.rows_of(live)
+    count, method = clusters.number, clusters.method
+    target_rows, targets = clusters.rows_of(slice(None))
     comparison = Comparison.of(table, table.take(target_rows), runner.tuning)
-    sizes, inner = clusters.sizes[live], clusters.inner[live]
+    sizes, inner = clusters.sizes.copy(), clusters.inner.copy()
 
     cache = np.empty((max(_FEWEST_CACHED_ROWS, entries // count), count))
     holders = np.full(len(cache), NOT_HELD)  # The slot whose row is in each place of the cache.
@@ -37,13 +36,13 @@ def finish_with_cached_rows(clusters: Clusters, table: Table, entries: int, runn
     while (merged := matrix.merge_count[0]) < count - 1:
         slot = follow_chain(matrix, chain, method, min(merged + _MERGES_PER_STEP, count - 1))
         made = matrix.merges[merged : matrix.merge_count[0]]
-        unite_all(clusters, made, live)
+        unite_all(clusters, made)
         runner.progress.advance(len(made))
         if slot == NOT_FOUND:
             continue
 
         # Give up the row that is cheapest to measure again, but not one that the chain is using.
-        worth = np.where(holders == NOT_HELD, 0.0, clusters.members.lengths[live[holders]])
+        worth = np.where(holders == NOT_HELD, 0.0, clusters.sizes[holders])
         in_use = matrix.offsets[chain.links[max(chain.length[0] - 2, 0) : chain.length[0]]]
         worth[in_use[in_use != NOT_HELD] // count] = np.inf
         place = int(worth.argmin())
@@ -51,7 +50,7 @@ def finish_with_cached_rows(clusters: Clusters, table: Table, entries: int, runn
             matrix.offsets[holders[place]] = NOT_HELD
         holders[place], matrix.offsets[slot], matrix.replayed[slot] = slot, place * count, 0
 
-        cluster, row = live[slot : slot + 1], cache[place : place + 1]
+        cluster, row = slice(slot, slot + 1), cache[place : place + 1]
         rows, source = clusters.rows_of(cluster)
         row[:] = 0
         takes_greatest = method == Method.COMPLETE

@@ -11,19 +11,21 @@ from collections.abc import Callable
 import numpy as np
 
 from polars_gower.hierarchy.matrix_free.cached_nn_chain import finish_with_cached_rows
+from polars_gower.hierarchy.matrix_free.cascades import merge_in_cascade
 from polars_gower.hierarchy.matrix_free.cluster_bounds import can_bound
+from polars_gower.hierarchy.matrix_free.cluster_search import can_search, lists_by_search
 from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
+from polars_gower.hierarchy.matrix_free.lazy_complete import merge_lazily
 from polars_gower.hierarchy.matrix_free.neighbour_lists import (
     NeighbourLists,
     first_lists,
-    refresh,
-    refresh_from_first_rows,
-    refresh_from_summaries,
+    lists_by_pass,
 )
-from polars_gower.hierarchy.matrix_free.reciprocal_nn import merge_in_rounds
+from polars_gower.hierarchy.matrix_free.reciprocal_nn import Rounds, merge_in_rounds
 from polars_gower.hierarchy.methods import Linkage, Method
 from polars_gower.hierarchy.on_matrix.dispatch import merges_from_matrix
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix
+from polars_gower.metric.cluster_sums import swept_share
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.pairwise import mirror
 from polars_gower.metric.table import Table
@@ -31,95 +33,101 @@ from polars_gower.runtime.arrays import Array, Floats
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.index import Index
+from polars_gower.search.kd_splits import Splits
 
 # As measured: the lists with a search's or a refresh's scratch space, and the rest.
 _BYTES_PER_ENTRY, _BYTES_PER_ROW = 32, 500
-_SIDES_PER_LEFTOVER = 8  # While rounds go well, they run on to this fraction of the final matrix.
+_SIDES_PER_LEFTOVER = 2  # While rounds go well, they run on to this fraction of the wanted side.
+_PASSES_TO_FINISH = 8  # In cost, if there are too many clusters for the final matrix.
 
 
-def bytes_needed(rows: int, tuning: Tuning) -> int:
-    lists, matrix = (
-        _BYTES_PER_ENTRY * tuning.list_length(rows) * rows,
-        8 * tuning.final_side(rows) ** 2,
-    )
-    return max(lists, matrix) + _BYTES_PER_ROW * rows
+def bytes_needed(table: Table, rows: int, linkage: Linkage, tuning: Tuning) -> int:
+    """For a group of so many of the table's rows."""
+    lists = _BYTES_PER_ENTRY * tuning.list_length(rows) * rows
+    side = _greatest_side(table, rows, linkage.method, tuning)
+    return max(lists, 8 * side * side) + _BYTES_PER_ROW * rows
 
 
-def merges_from_lists(index: Index, copies: Floats, method: Method, runner: Runner) -> Array:
-    table = index.targets
-    clusters, most_on_final_matrix = (
-        Clusters.of(method, copies),
-        runner.tuning.final_side(len(table)),
-    )
-    _merge_by_lists(index, clusters, most_on_final_matrix, runner)
-    if len(clusters.live()) > most_on_final_matrix:
-        finish_with_cached_rows(
-            clusters, table, most_on_final_matrix * most_on_final_matrix, runner
-        )
-    else:
+def _greatest_side(table: Table, rows: int, method: Method, tuning: Tuning) -> int:
+    """Where each pass must visit all pairs of rows, a larger final matrix saves passes."""
+    return tuning.greatest_side(rows, method != Method.COMPLETE and swept_share(table) < 0.5)
+
+
+def merges_from_lists(
+    table: Table, splits: Splits, copies: Floats, method: Method, runner: Runner
+) -> Array:
+    tuning, rows = runner.tuning, Comparison.of(table, table, runner.tuning)
+    most = _greatest_side(table, len(table), method, tuning)
+    clusters, is_narrow = _after_first_lists(Clusters.of(method, copies), rows, splits, runner)
+
+    def by_search(clusters: Clusters) -> NeighbourLists | None:
+        passes_saved = _PASSES_TO_FINISH if clusters.number > most else 1
+        return lists_by_search(clusters, rows, passes_saved, runner)
+
+    def by_pass(clusters: Clusters) -> NeighbourLists:
+        return lists_by_pass(clusters, table, tuning.list_length(len(table)), runner)
+
+    if is_narrow:
+        clusters = _refreshed(clusters, by_search, tuning.wanted_side(len(table)), rows, runner)
+    clusters = _refreshed(clusters, by_pass, most, rows, runner)
+
+    has_boxes = is_narrow and method == Method.COMPLETE and can_bound(rows.formula)
+    if has_boxes and clusters.number <= most:
+        clusters = merge_lazily(clusters, rows, runner)
+    if clusters.number > most:
+        finish_with_cached_rows(clusters, table, most * most, runner)
+    elif clusters.number > 1:
         _finish_on_matrix(clusters, table, runner)
     return clusters.merges
 
 
-def _merge_by_lists(
-    index: Index, clusters: Clusters, most_on_final_matrix: int, runner: Runner
-) -> None:
-    table, tuning = index.targets, runner.tuning
-    comparison = Comparison.of(table, table, tuning)
-    has_summaries = _suits_summaries(comparison, clusters.method, tuning)
-    length = tuning.list_length(len(table))
-    first_length = min(length, tuning.list_with_summaries) if has_summaries else length
-    lists = first_lists(index, comparison, clusters, first_length, runner)
-
-    def merge_until_stalled() -> None:
-        enough = max(1, most_on_final_matrix // _SIDES_PER_LEFTOVER)
-        merge_in_rounds(lists, clusters, comparison, enough, runner)
-
-    def refresh_while_it_helps(refresh_lists: Callable[[], None], enough: int) -> None:
-        while (before := len(clusters.live())) > enough:
-            refresh_lists()
-            merge_until_stalled()
-            if len(clusters.live()) > before / tuning.least_shrinkage:
-                break
-
-    merge_until_stalled()
-    if has_summaries:
-        refresh_while_it_helps(
-            lambda: refresh_from_summaries(lists, clusters, comparison, runner),
-            tuning.least_final_side,
-        )
-        # Passes are dear, so if any follow they fill lists of the full length.
-        lists = NeighbourLists.empty(len(table), length)
-    # Complete linkage has no sweeps, so it first tries to do without a pass over all the pairs.
-    are_large = len(clusters.live()) * tuning.rows_per_cluster_for_first_rows <= len(table)
-    if clusters.method == Method.COMPLETE and comparison.is_resident and are_large:
-        refresh_while_it_helps(
-            lambda: refresh_from_first_rows(lists, clusters, table, runner), most_on_final_matrix
-        )
-    refresh_while_it_helps(lambda: refresh(lists, clusters, table, runner), most_on_final_matrix)
+def _after_first_lists(
+    clusters: Clusters, rows: Comparison, splits: Splits, runner: Runner
+) -> tuple[Clusters, bool]:
+    """Also whether the table is *narrow*: where the tree prunes well, so will other bounds."""
+    tuning, count = runner.tuning, clusters.number
+    index = Index(rows.left, np.array([0, count]), tuning, splits)
+    length = min(tuning.searched_list, count - 1)
+    is_narrow = can_search(rows, clusters.method)
+    is_narrow = is_narrow and index.tree_cost(rows, length) <= tuning.most_tree_cost_if_narrow
+    if not is_narrow:  # Passes are dear, and long lists need fewer.
+        length = tuning.list_length(count)
+    lists = first_lists(index, rows, clusters, length, runner)
+    return _merged(clusters, lists, rows, runner), is_narrow
 
 
-def _suits_summaries(comparison: Comparison, method: Method, tuning: Tuning) -> bool:
-    """Summaries are loose bounds on a greatest distance, and on columns of rare categories.
+def _refreshed(
+    clusters: Clusters,
+    new_lists: Callable[[Clusters], NeighbourLists | None],
+    enough: int,
+    rows: Comparison,
+    runner: Runner,
+) -> Clusters:
+    """Refresh the lists and merge, until there are few enough clusters or it stops helping."""
+    while (before := clusters.number) > enough:
+        clusters = _merged(clusters, new_lists(clusters), rows, runner)
+        if clusters.number > before / runner.tuning.least_shrinkage:
+            break
+    return clusters
 
-    Those of a wide table would also outgrow its lists.
-    """
-    codes = comparison.left.rows.codes
-    rows, columns = codes.shape
-    return (
-        method != Method.COMPLETE
-        and rows >= tuning.rows_for_summaries
-        and columns <= tuning.most_columns_for_summaries
-        and codes.max() <= tuning.most_categories_for_summaries
-        and can_bound(comparison.formula)
-    )
+
+def _merged(
+    clusters: Clusters, lists: NeighbourLists | None, rows: Comparison, runner: Runner
+) -> Clusters:
+    """The clusters after all the merges that these lists can prove."""
+    if lists is None:
+        return clusters
+    rounds = Rounds.of(lists, clusters, rows)
+    enough = max(1, runner.tuning.wanted_side(len(rows.left)) // _SIDES_PER_LEFTOVER)
+    if (chained := merge_in_rounds(rounds, enough, runner)) is not None:
+        merge_in_cascade(rounds, chained, enough, runner)
+    return clusters.compacted()
 
 
 def _finish_on_matrix(clusters: Clusters, table: Table, runner: Runner) -> None:
-    live = clusters.live()
-    square = np.empty((len(live), len(live)))
+    square = np.empty((clusters.number, clusters.number))
     for batch, distances in clusters.distances(table, runner):
         square[batch, batch.start :] = distances
     mirror(square, runner)
-    matrix = Matrix.of(square.ravel(), clusters.sizes[live], np.array([0, len(live)]))
-    unite_all(clusters, merges_from_matrix(matrix, Linkage(clusters.method), runner), live)
+    matrix = Matrix.of(square.ravel(), clusters.sizes, np.array([0, clusters.number]))
+    unite_all(clusters, merges_from_matrix(matrix, Linkage(clusters.method), runner))

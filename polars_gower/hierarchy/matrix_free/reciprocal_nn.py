@@ -8,7 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.hierarchy.matrix_free.clusters import Clusters, RowScratch, measure, unite
+from polars_gower.hierarchy.matrix_free.clusters import (
+    Clusters,
+    RowScratch,
+    is_worth_measuring,
+    length_of,
+    measure,
+    unite,
+)
 from polars_gower.hierarchy.matrix_free.list_updates import (
     ListScratch,
     Round,
@@ -27,82 +34,100 @@ from polars_gower.search.top_k import steps_onward
 
 _LEAST_SHARE_MERGED = 0.01  # A round that merges fewer of the clusters has stalled.
 _MOST_PAIRS_PER_MERGE_AND_ROW = 0.5  # Beyond this, measuring costs more than a pass would.
+_SHARE_ATTAINED_IN_A_CHAIN = 0.9
 _ROUNDING = 1 + 1e-14  # Equal distances drift apart by this factor as they are averaged.
 _ENTRIES_PER_TASK = 1 << 16
 _MOST_TASKS = 64  # Each has scratch space for every cluster.
 
 
-class _Nearest(NamedTuple):
-    """What each cluster's list proves."""
+class Rounds(NamedTuple):
+    """The state that rounds of merges carry."""
 
+    lists: NeighbourLists
+    clusters: Clusters
+    formula: Formula
+    rows: Rows
+    can_measure: bool
+    last: Round
+    # What each cluster's list proves.
     lower_bounds: Floats  # No cluster is nearer. NaN until the list is first read.
     is_attained: Flags  # Whether the top entry lies at that bound.
 
-
-def merge_in_rounds(
-    lists: NeighbourLists, clusters: Clusters, comparison: Comparison, enough: int, runner: Runner
-) -> None:
-    """Merge until the lists stall, or `enough` clusters are left."""
-    count, live = len(lists.floors), clusters.live()
-    last = Round(np.arange(count, dtype=np.int32), np.zeros(count), np.zeros(count))
-    nearest = _Nearest(np.full(count, np.nan), np.zeros(count, np.bool_))
-    formula, rows, can_measure = comparison.formula, comparison.left.rows, comparison.is_resident
-
-    def read_lists(part: Ints) -> int:
-        scratch = ListScratch.of(lists), RowScratch.of(rows)
-        return _read_lists(
-            lists, clusters, last, nearest, formula, rows, can_measure, part, *scratch
+    @staticmethod
+    def of(lists: NeighbourLists, clusters: Clusters, rows: Comparison) -> "Rounds":
+        count = clusters.number
+        last = Round(np.arange(count, dtype=np.int32), np.zeros(count), np.zeros(count))
+        proven = np.full(count, np.nan), np.zeros(count, np.bool_)
+        return Rounds(
+            lists, clusters, rows.formula, rows.left.rows, rows.is_resident, last, *proven
         )
+
+    def measures_too_much(self, pairs: int, merges: int) -> bool:
+        return pairs > _MOST_PAIRS_PER_MERGE_AND_ROW * merges * len(self.rows.complete)
+
+
+class Scratch(NamedTuple):
+    lists: ListScratch
+    rows: RowScratch
+
+    @staticmethod
+    def of(rounds: Rounds) -> "Scratch":
+        return Scratch(ListScratch.of(rounds.lists), RowScratch.of(rounds.rows))
+
+
+def merge_in_rounds(rounds: Rounds, enough: int, runner: Runner) -> Ints | None:
+    """Merge until the lists stall, or `enough` clusters are left.
+
+    If they stall though most clusters know their nearest, returns those that the last round read.
+    """
+    live = np.arange(rounds.clusters.number)
+
+    def read_part(part: Ints) -> int:
+        return read_lists(rounds, part, Scratch.of(rounds))
 
     runner.progress.begin("merging", len(live))
     while len(live) > enough:
-        size = max(_ENTRIES_PER_TASK // lists.distances.shape[1], len(live) // _MOST_TASKS)
+        size = max(_ENTRIES_PER_TASK // rounds.lists.distances.shape[1], len(live) // _MOST_TASKS)
         parts = [live[part] for part in split_evenly(len(live), size)]
-        measured = sum(runner.map(read_lists, (), parts, local=True))
-        merged = _merge_reciprocal(lists, clusters, last, nearest, live)
+        measured = sum(runner.map(read_part, (), parts, local=True))
+        merged = merge_reciprocal(rounds, live)
         runner.progress.advance(merged)
-        has_stalled = merged < _LEAST_SHARE_MERGED * len(live)
-        if has_stalled or measured > _MOST_PAIRS_PER_MERGE_AND_ROW * merged * count:
+        if rounds.measures_too_much(measured, merged):
             break
-        live = live[clusters.members.lengths[live] > 0]
+        if merged < _LEAST_SHARE_MERGED * len(live):
+            is_chain = merged and rounds.is_attained[live].mean() > _SHARE_ATTAINED_IN_A_CHAIN
+            return live if is_chain else None
+        live = live[rounds.clusters.sizes[live] > 0]
+    return None
 
 
 @compiled
-def _read_lists(
-    lists: NeighbourLists,
-    clusters: Clusters,
-    last: Round,
-    nearest: _Nearest,
-    formula: Formula,
-    rows: Rows,
-    can_measure: bool,
-    live: Ints,
-    list_scratch: ListScratch,
-    row_scratch: RowScratch,
-) -> int:
+def read_lists(rounds: Rounds, live: Ints, scratch: Scratch) -> int:
     """Bring lists up to date with the last round, and find what they prove for the next.
 
     Returns how many pairs of rows it measured.
     """
-    measured, lengths = 0, clusters.members.lengths
+    lists, clusters, last, measured = rounds.lists, rounds.clusters, rounds.last, 0
     for cluster in live:
         if is_outdated(lists, last, cluster):
-            rebuild(lists, clusters.method, last, cluster, list_scratch)
-        elif not np.isnan(nearest.lower_bounds[cluster]):
+            rebuild(lists, clusters.method, last, cluster, scratch.lists)
+        elif not np.isnan(rounds.lower_bounds[cluster]):
             continue
 
         floor = lists.floors[cluster]
         while True:
             top, distance = _top_entry(lists, cluster)
             beats_floor = distance <= floor * _ROUNDING
-            if not beats_floor or not can_measure or lists.is_exact[cluster, top]:
+            if not beats_floor or not rounds.can_measure or lists.is_exact[cluster, top]:
                 break
             other = lists.neighbours[cluster, top]
-            exact = measure(clusters, formula, rows, cluster, other, row_scratch)
+            if not is_worth_measuring(clusters, cluster, other):
+                break
+            exact = measure(clusters, rounds.formula, rounds.rows, cluster, other, scratch.rows)
             lists.distances[cluster, top], lists.is_exact[cluster, top] = exact, True
-            measured += lengths[cluster] * lengths[other]
-        nearest.lower_bounds[cluster] = min(distance, floor)
-        nearest.is_attained[cluster] = beats_floor
+            measured += length_of(clusters, cluster) * length_of(clusters, other)
+        rounds.lower_bounds[cluster] = min(distance, floor)
+        rounds.is_attained[cluster] = beats_floor
     return measured
 
 
@@ -120,25 +145,24 @@ def _top_entry(lists: NeighbourLists, cluster: int) -> tuple[int, float]:
 
 
 @compiled
-def _merge_reciprocal(
-    lists: NeighbourLists, clusters: Clusters, current: Round, nearest: _Nearest, live: Ints
-) -> int:
+def merge_reciprocal(rounds: Rounds, live: Ints) -> int:
     """Merge disjoint pairs whose exact distance is within both clusters' lower bounds."""
+    lists, clusters, current = rounds.lists, rounds.clusters, rounds.last
     merged, count, partners = 0, len(lists.floors), current.partners
     for cluster in live:
         partners[cluster], current.sizes[cluster] = cluster, clusters.sizes[cluster]
     for cluster in live:
-        if partners[cluster] != cluster or not nearest.is_attained[cluster]:
+        if partners[cluster] != cluster or not rounds.is_attained[cluster]:
             continue
         partner, height, fewest_steps = NOT_FOUND, 0.0, count
-        limit = nearest.lower_bounds[cluster] * _ROUNDING
+        limit = rounds.lower_bounds[cluster] * _ROUNDING
         for at in range(lists.lengths[cluster]):
             distance, other = lists.distances[cluster, at], lists.neighbours[cluster, at]
             if distance > limit or not lists.is_exact[cluster, at]:
                 continue
             steps = steps_onward(cluster, other, count)
             is_free = steps < fewest_steps and partners[other] == other
-            if is_free and distance <= nearest.lower_bounds[other] * _ROUNDING:
+            if is_free and distance <= rounds.lower_bounds[other] * _ROUNDING:
                 partner, height, fewest_steps = other, distance, steps
         if partner != NOT_FOUND:
             partners[cluster], partners[partner] = partner, cluster
