@@ -7,7 +7,7 @@ from polars_gower.runtime.jit import compiled, inline
 
 @inline
 def lance_williams(
-    method: Method,
+    method: int,
     to_a: float,
     to_b: float,
     height: float,
@@ -38,7 +38,7 @@ def lance_williams(
 
 @inline
 def from_rows(
-    method: Method, reduced: float, size_a: float, size_b: float, inner_a: float, inner_b: float
+    method: int, reduced: float, size_a: float, size_b: float, inner_a: float, inner_b: float
 ) -> float:
     """The distance between two clusters, from the sum or the maximum over their pairs of rows.
 
@@ -56,7 +56,7 @@ def from_rows(
 
 @compiled
 def all_from_rows(
-    method: Method,
+    method: int,
     reduced: Floats,
     sizes: Floats,
     inner: Floats,

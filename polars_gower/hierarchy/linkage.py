@@ -29,7 +29,7 @@ from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.index import Index
 from polars_gower.search.kd_splits import kd_splits
 
-_TABLE_COPIES = 5  # Sorted, collapsed, in k-d order, and in the tree's blocks.
+_TABLE_COPIES = 3  # Collapsed, and in the blocks of the tree or of a pass.
 _ENTRIES_PER_BATCH = 1 << 19
 _LESS_MEMORY = "cluster fewer rows, or split them into groups with by="
 _NO_MATRIX = "use ward, average, complete, weighted or single, which hold no matrix"
@@ -140,7 +140,9 @@ def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner) -> Array:
     # Renumber the rows in the order of a k-d tree, so that near clusters are near in memory too.
     splits = kd_splits(table, groups)
     kd_order, renumbered = splits.order, splits._replace(order=np.arange(len(table)))
-    table, copies = table.take(kd_order), copies[kd_order]
+    copies = copies[kd_order]
+    for array in table.rows:  # In place, since the rows are large and nothing else reads them.
+        array[:] = np.take(array, kd_order, axis=0)
     if linkage.method == Method.SINGLE:
         merges = boruvka.merges_from_spanning_tree(
             Index(table, groups, runner.tuning, renumbered), runner

@@ -13,7 +13,7 @@ from polars_gower.metric.formula import Shape
 from polars_gower.metric.layout import aligned_zeros
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
-from polars_gower.runtime.arrays import Array, Codes, Floats, Ints, offsets_of
+from polars_gower.runtime.arrays import Array, Codes, Floats, Ints
 from polars_gower.runtime.jit import compiled, inline
 from polars_gower.runtime.simd import LANES, as_floats, load, multiply_add, store
 
@@ -40,18 +40,58 @@ def entries_of(table: Table, rows: Ints, clusters: Ints, weights: Floats) -> Ent
     linear = np.flatnonzero(gaps["shape"] == Shape.LINEAR)
     coded = [at for at, index in enumerate(metric.code_order) if index not in metric.number_order]
     codes = taken.codes.T[coded]
-    values = np.concatenate([taken.numbers.T[linear], np.where(codes == MISSING, np.nan, codes)])
+    values = np.empty((len(linear) + len(coded), len(rows)))
+    np.concatenate([taken.numbers.T[linear], np.where(codes == MISSING, np.nan, codes)], out=values)
     scales = np.concatenate([gaps["scale"][linear], np.take(metric.weights, coded)])
 
-    order = np.argsort(values, axis=1, stable=True)
-    values, owners = np.take_along_axis(values, order, axis=1), clusters.astype(np.int32)[order]
-    starts = np.ones(values.shape, np.bool_)
-    starts[:, 1:] = (values[:, 1:] != values[:, :-1]) | (owners[:, 1:] != owners[:, :-1])
-    kept = starts & ~np.isnan(values)
-    summed = np.add.reduceat(weights[order].ravel(), np.flatnonzero(starts))[kept[starts]]
-    return Entries(
-        values[kept], owners[kept], summed, offsets_of(kept.sum(axis=1)), scales, len(linear)
+    room = values.size
+    entries = Entries(
+        np.empty(room),
+        np.empty(room, np.int32),
+        np.empty(room),
+        np.zeros(len(values) + 1, np.int64),
+        scales,
+        len(linear),
     )
+    _pool(values, _stable_order(values), clusters, weights, entries)
+    count = entries.columns[-1]
+    return entries._replace(
+        values=entries.values[:count].copy(),
+        clusters=entries.clusters[:count].copy(),
+        weights=entries.weights[:count].copy(),
+    )
+
+
+def _stable_order(values: Floats) -> Ints:
+    """Of each row, nulls last. NumPy sorts 16 bits by radix, and what is nearly sorted quickly."""
+    low = np.fmin.reduce(values, axis=1, keepdims=True, initial=np.inf)
+    high = np.fmax.reduce(values, axis=1, keepdims=True, initial=-np.inf)
+    with np.errstate(all="ignore"):
+        coarse = np.fmin((values - low) * (0xFFFE / (high - low)), 0xFFFF).astype(np.uint16)
+    order, starts = (
+        np.argsort(coarse, stable=True),
+        np.arange(len(values))[:, None] * coarse.shape[1],
+    )
+    return np.asarray(order.take(np.argsort(values.take(order + starts), stable=True) + starts))
+
+
+@compiled
+def _pool(values: Floats, order: Ints, clusters: Ints, weights: Floats, out: Entries) -> None:
+    """Add up the weights of the rows that have one value and one cluster."""
+    count = 0
+    for column in range(len(values)):
+        last_value, last_cluster, weight = np.nan, 0, 0.0
+        for row in order[column]:
+            value, cluster = values[column, row], clusters[row]
+            if np.isnan(value):
+                break
+            is_new = (value != last_value) | (cluster != last_cluster)
+            count += is_new
+            weight = weights[row] + weight * (not is_new)
+            out.values[count - 1], out.clusters[count - 1] = value, cluster
+            out.weights[count - 1] = weight
+            last_value, last_cluster = value, cluster
+        out.columns[column + 1] = count
 
 
 def add_sums(sources: Entries, targets: Entries, out: Floats) -> None:

@@ -27,6 +27,7 @@ GAP = np.dtype(
         ("unit", "f8"),  # The range of a power, or the period of an arc.
         ("power", "f8"),
         ("shape", "i8"),
+        ("has_nulls", "i8"),  # Whether either table may.
         ("lookup_start", "i8"),
         ("lookup_width", "i8"),
     ]

@@ -182,7 +182,7 @@ def _terms(
     for column in range(part["linear_start"], part["shaped_start"]):
         gap = formula.gaps[column]
         term = _gaps_to(rows.numbers[row, column], low, high, block, column)
-        if guards != _NO_GUARDS:
+        if guards != _NO_GUARDS and gap["has_nulls"]:
             term = nan_to_zero(term)
         if guards == _ALL_GUARDS:
             term = lesser(term, gap["cap"])
@@ -205,7 +205,7 @@ def _terms(
             ours, theirs = rows.codes[row, column], load(low.codes, (block, column))
             if high is not None:
                 theirs = lesser(load(high.codes, (block, column)), greater(theirs, ours))
-            if guards == _NO_GUARDS:
+            if guards == _NO_GUARDS or not formula.nullable[column]:
                 mismatches = mismatches + (theirs != ours)
             elif ours != MISSING:
                 mismatches = mismatches + (theirs != ours) - (theirs == MISSING)

@@ -58,6 +58,12 @@ class Metric:
         return sorted(gaps, key=lambda at: (self.columns[at].part, not is_linear(self.columns[at])))
 
     @functools.cached_property
+    def codes_of_numbers(self) -> list[int]:
+        """For each of a row's numbers, the place of its column among the codes."""
+        places = {column: place for place, column in enumerate(self.code_order)}
+        return [places[column] for column in self.number_order]
+
+    @functools.cached_property
     def lookups(self) -> dict[int, Lookup]:
         """The terms that are looked up, by their place among a row's numbers."""
         terms = [self.columns[at].term for at in self.number_order]
@@ -147,7 +153,7 @@ def _gap(column: WeightedTerm, weight: float) -> tuple[float, ...]:
                 cap = unit = span
         case Arc(period=unit):
             shape, scale = Shape.ARC, _per(weight, unit / 2)
-    return scale, cap, unit, power, shape, 0, 0
+    return scale, cap, unit, power, shape, True, 0, 0
 
 
 def _per(weight: float, span: float) -> float:

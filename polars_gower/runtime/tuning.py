@@ -50,6 +50,7 @@ class Tuning:
     short_list: int = 48
     long_list: int = 128
     rows_for_long_lists: int = 100_000
+    most_entries: int = 1 << 27  # Of all the lists together, so long lists shorten on huge tables.
     # A refresh of the lists that does not shrink the clusters by this factor is not repeated.
     least_shrinkage: float = 1.2
 
@@ -69,9 +70,10 @@ class Tuning:
     # A larger subtree is probed before its diameter or radius is measured in full.
     most_rows_unprobed: int = 1024
 
-    def list_length(self, rows: int) -> int:
+    def list_length(self, clusters: int, rows: int) -> int:
         length = self.short_list if rows < self.rows_for_long_lists else self.long_list
-        return min(rows - 1, length)
+        length = min(length, max(self.searched_list, self.most_entries // clusters))
+        return min(clusters - 1, length)
 
     def greatest_side(self, rows: int, is_paired: bool = False) -> int:
         side = max(self.least_final_side, math.isqrt(self.final_entries_per_row * rows))

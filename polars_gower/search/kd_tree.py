@@ -78,7 +78,8 @@ def _build(table: Table, splits: Splits) -> Tree:
 
     # A null makes a number's corners NaN, which the kernel reads as no bound. A box of codes with
     # a null is widened to hold every code, to the same effect.
-    rows = table.rows.take(splits.order)
+    is_in_order = (splits.order[1:] > splits.order[:-1]).all()
+    rows = table.rows if is_in_order else table.rows.take(splits.order)
     low_codes, high_codes = least(rows.codes), greatest(rows.codes)
     high_codes[(low_codes == MISSING) & (high_codes != MISSING)] = np.iinfo(np.int32).max
     complete = (high_codes != MISSING).all(axis=1)

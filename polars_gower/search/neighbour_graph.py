@@ -1,9 +1,10 @@
 """Every row's nearest rows in its own table by brute force, measuring each pair once for both.
 
-Rows are cut into chunks, and a task is a pair of chunks. Tasks that run together share no chunk,
-so they can write to one `TopK`.
+Rows are cut into chunks, and a task is a pair of chunks. A task locks its two chunks, so all can
+write to one `TopK`, whose result does not depend on their order.
 """
 
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from polars_gower.runtime.simd import LANES, Lanes, bits, first_lanes, load, low
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, trim
 
-_CHUNKS_PER_THREAD = 24  # Enough that the threads finish a wave at about the same time.
+_CHUNKS_PER_THREAD = 24  # Enough that threads seldom wait for a lock.
 
 
 def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runner) -> Neighbours:
@@ -29,8 +30,13 @@ def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runn
     limits = np.full(count + LANES, np.inf)  # Padded, so that the last block's can be loaded.
     best = TopK.of(limits, np.arange(count), count, k)
 
-    def scan(task: tuple[slice, slice]) -> float:
-        rows, targets = task
+    locks = [threading.RLock() for _ in chunks]
+
+    def scan_locked(task: tuple[int, int]) -> float:
+        with locks[task[0]], locks[task[1]]:
+            return scan(chunks[task[0]], chunks[task[1]])
+
+    def scan(rows: slice, targets: slice) -> float:
         start = np.maximum(np.arange(rows.start, rows.stop) + 1, targets.start)
         ranges = Ranges(start, np.full_like(start, targets.stop))
         their_limits = screen.limits(best.worst[targets])
@@ -42,19 +48,16 @@ def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runn
         return float(ranges.sizes.sum())
 
     runner.progress.begin("neighbours", count * (count - 1) / 2)
-    for wave in _waves(chunks):
-        for pairs in runner.map(scan, (), wave, local=True):
-            runner.progress.advance(pairs)
+    for pairs in runner.map(scan_locked, (), list(_pairs_of_chunks(len(chunks))), local=True):
+        runner.progress.advance(pairs)
     return best.neighbours()
 
 
-def _waves(chunks: list[slice]) -> Iterator[list[tuple[slice, slice]]]:
-    """All pairs of chunks, near ones first since they set tight limits. No wave has one twice."""
-    yield [(chunk, chunk) for chunk in chunks]
-    for gap in range(1, len(chunks)):
-        for turn in (0, 1):
-            firsts = [at for at in range(len(chunks) - gap) if at // gap % 2 == turn]
-            yield [(chunks[at], chunks[at + gap]) for at in firsts]
+def _pairs_of_chunks(count: int) -> Iterator[tuple[int, int]]:
+    """Near ones first, since they set tight limits. Those in a row seldom share a chunk."""
+    for gap in range(count):
+        for first in sorted(range(count - gap), key=lambda at: gap and at // gap % 2):
+            yield first, first + gap
 
 
 class _BothWays(NamedTuple):

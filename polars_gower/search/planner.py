@@ -28,7 +28,8 @@ _NODE_COST = 2.5  # Opening a node of the tree.
 _HIT_COST = 0.5  # Putting one of the tree's hits in order.
 _NEIGHBOUR_COST = 4.0  # Keeping one of the k nearest.
 _SCREEN_COST = 0.12  # A block on the screen.
-_SURVIVOR_COST = 2.0  # A block that passes it at the final reach; more pass on the way there.
+_SURVIVOR_COST = 1.5  # A block that passes it.
+_PASSES_PER_NEIGHBOUR = 4  # More blocks pass while the reach is still closing in.
 _LOOKUP_COST = 5.0  # A block whose lookups are computed for its tile.
 _REMEASURING_COST = 2.0  # One pair whose lookups are computed after the tree found it.
 
@@ -150,7 +151,7 @@ class Planner:
             route.visit(comparison, probes, nearest)
             reaches = nearest.best.neighbours().distances[:, -1].copy()
         _, blocks = route.screen.survivors(probes.rows, probes.ranges, reaches)
-        return _SURVIVOR_COST * blocks
+        return _SURVIVOR_COST * blocks * (1 if k is None else _PASSES_PER_NEIGHBOUR)
 
     @functools.cached_property
     def _positions(self) -> Ints:

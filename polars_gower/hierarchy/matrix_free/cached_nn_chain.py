@@ -23,7 +23,7 @@ _FEWEST_CACHED_ROWS = 3  # The chain's last two links, and one to replace.
 
 def finish_with_cached_rows(clusters: Clusters, table: Table, entries: int, runner: Runner) -> None:
     """Make all the remaining merges, holding about so many entries of the matrix."""
-    count, method = clusters.number, clusters.method
+    count, method = clusters.number, Method(clusters.method)
     target_rows, targets = clusters.rows_of(slice(None))
     comparison = Comparison.of(table, table.take(target_rows), runner.tuning)
     sizes, inner = clusters.sizes.copy(), clusters.inner.copy()
@@ -55,4 +55,6 @@ def finish_with_cached_rows(clusters: Clusters, table: Table, entries: int, runn
         row[:] = 0
         takes_greatest = method == Method.COMPLETE
         reduce_by_cluster(comparison, rows, source, targets, slice(0, count), takes_greatest, row)
-        all_from_rows(method, row, clusters.sizes[cluster], clusters.inner[cluster], sizes, inner)
+        all_from_rows(
+            clusters.method, row, clusters.sizes[cluster], clusters.inner[cluster], sizes, inner
+        )

@@ -53,7 +53,7 @@ class _Work(NamedTuple):
     ran_out: Flags
 
 
-def can_search(rows: Comparison, method: Method) -> bool:
+def can_search(rows: Comparison, method: int) -> bool:
     return rows.is_resident if method == Method.COMPLETE else can_bound(rows.formula)
 
 

@@ -26,7 +26,7 @@ _MOST_PAIRS_PER_ROW = 64  # Of the table, in one measuring.
 class Clusters(NamedTuple):
     """Clusters are numbered from 0. One that is merged away keeps its number until `compacted`."""
 
-    method: Method
+    method: int  # A `Method`. With an enum inside, Numba would type the tuple anew on each call.
     firsts: Ints  # The row that names each cluster in `members` and in the merges.
     sizes: Floats  # Counting every copy of a row; 0 once the cluster is merged away.
     inner: Floats  # The sum of the heights of the merges within each cluster.
@@ -39,7 +39,7 @@ class Clusters(NamedTuple):
     def of(method: Method, copies: Floats) -> "Clusters":
         count = len(copies)
         return Clusters(
-            method=method,
+            method=int(method),
             firsts=np.arange(count),
             sizes=copies.copy(),
             inner=np.zeros(count),

@@ -43,7 +43,7 @@ _PASSES_TO_FINISH = 8  # In cost, if there are too many clusters for the final m
 
 def bytes_needed(table: Table, rows: int, linkage: Linkage, tuning: Tuning) -> int:
     """For a group of so many of the table's rows."""
-    lists = _BYTES_PER_ENTRY * tuning.list_length(rows) * rows
+    lists = _BYTES_PER_ENTRY * tuning.list_length(rows, rows) * rows
     side = _greatest_side(table, rows, linkage.method, tuning)
     return max(lists, 8 * side * side) + _BYTES_PER_ROW * rows
 
@@ -65,7 +65,9 @@ def merges_from_lists(
         return lists_by_search(clusters, rows, passes_saved, runner)
 
     def by_pass(clusters: Clusters) -> NeighbourLists:
-        return lists_by_pass(clusters, table, tuning.list_length(len(table)), runner)
+        return lists_by_pass(
+            clusters, table, tuning.list_length(clusters.number, len(table)), runner
+        )
 
     if is_narrow:
         clusters = _refreshed(clusters, by_search, tuning.wanted_side(len(table)), rows, runner)
@@ -91,8 +93,9 @@ def _after_first_lists(
     is_narrow = can_search(rows, clusters.method)
     is_narrow = is_narrow and index.tree_cost(rows, length) <= tuning.most_tree_cost_if_narrow
     if not is_narrow:  # Passes are dear, and long lists need fewer.
-        length = tuning.list_length(count)
+        length = tuning.list_length(count, count)
     lists = first_lists(index, rows, clusters, length, runner)
+    del index  # Its tree is as large as the table.
     return _merged(clusters, lists, rows, runner), is_narrow
 
 
@@ -130,4 +133,4 @@ def _finish_on_matrix(clusters: Clusters, table: Table, runner: Runner) -> None:
         square[batch, batch.start :] = distances
     mirror(square, runner)
     matrix = Matrix.of(square.ravel(), clusters.sizes, np.array([0, clusters.number]))
-    unite_all(clusters, merges_from_matrix(matrix, Linkage(clusters.method), runner))
+    unite_all(clusters, merges_from_matrix(matrix, Linkage(Method(clusters.method)), runner))

@@ -10,7 +10,6 @@ import numpy as np
 
 from polars_gower.hierarchy.lance_williams import lance_williams
 from polars_gower.hierarchy.matrix_free.neighbour_lists import NeighbourLists
-from polars_gower.hierarchy.methods import Method
 from polars_gower.runtime.arrays import Codes, Floats, Ints
 from polars_gower.runtime.jit import inline, signed
 from polars_gower.search.top_k import quickselect, steps_onward, target_after
@@ -64,7 +63,7 @@ def is_outdated(lists: NeighbourLists, last: Round, cluster: int) -> bool:
 
 @inline
 def rebuild(
-    lists: NeighbourLists, method: Method, last: Round, cluster: int, scratch: ListScratch
+    lists: NeighbourLists, method: int, last: Round, cluster: int, scratch: ListScratch
 ) -> None:
     """Rewrite a list for the clusters that exist after the round.
 
@@ -135,7 +134,7 @@ def _gather_halves(
 
 @inline
 def _updated(
-    method: Method, last: Round, cluster: int, partner: int, far: int, between_halves: Floats
+    method: int, last: Round, cluster: int, partner: int, far: int, between_halves: Floats
 ) -> float:
     """Apply their merge and then ours. No half had anything nearer than the height it merged at."""
     sizes, far_partner, far_size = last.sizes, last.partners[far], last.sizes[far]

@@ -11,8 +11,8 @@ import numpy as np
 from polars_gower.hierarchy.matrix_free.clusters import (
     Clusters,
     RowScratch,
+    cost_of_measuring,
     is_worth_measuring,
-    length_of,
     measure,
     unite,
 )
@@ -33,8 +33,9 @@ from polars_gower.runtime.tasks import Runner
 from polars_gower.search.top_k import steps_onward
 
 _LEAST_SHARE_MERGED = 0.01  # A round that merges fewer of the clusters has stalled.
-_MOST_PAIRS_PER_MERGE_AND_ROW = 0.5  # Beyond this, measuring costs more than a pass would.
-_SHARE_ATTAINED_IN_A_CHAIN = 0.9
+# What a merge may cost in measuring, in pairs of rows. Beyond this, a pass would be cheaper.
+_PAIRS_PER_MERGE_AND_ROW, _PAIRS_PER_MERGE_AND_CLUSTER = 0.4, 4
+_SHARE_ATTAINED_IN_A_CHAIN = 0.7  # Of the clusters that the rounds began with.
 _ROUNDING = 1 + 1e-14  # Equal distances drift apart by this factor as they are averaged.
 _ENTRIES_PER_TASK = 1 << 16
 _MOST_TASKS = 64  # Each has scratch space for every cluster.
@@ -63,7 +64,8 @@ class Rounds(NamedTuple):
         )
 
     def measures_too_much(self, pairs: int, merges: int) -> bool:
-        return pairs > _MOST_PAIRS_PER_MERGE_AND_ROW * merges * len(self.rows.complete)
+        allowed = _PAIRS_PER_MERGE_AND_ROW * len(self.rows.complete)
+        return pairs > merges * (allowed + _PAIRS_PER_MERGE_AND_CLUSTER * self.clusters.number)
 
 
 class Scratch(NamedTuple):
@@ -95,8 +97,8 @@ def merge_in_rounds(rounds: Rounds, enough: int, runner: Runner) -> Ints | None:
         if rounds.measures_too_much(measured, merged):
             break
         if merged < _LEAST_SHARE_MERGED * len(live):
-            is_chain = merged and rounds.is_attained[live].mean() > _SHARE_ATTAINED_IN_A_CHAIN
-            return live if is_chain else None
+            could_go_on = rounds.is_attained[live].sum() / rounds.clusters.number
+            return live if merged and could_go_on > _SHARE_ATTAINED_IN_A_CHAIN else None
         live = live[rounds.clusters.sizes[live] > 0]
     return None
 
@@ -105,7 +107,7 @@ def merge_in_rounds(rounds: Rounds, enough: int, runner: Runner) -> Ints | None:
 def read_lists(rounds: Rounds, live: Ints, scratch: Scratch) -> int:
     """Bring lists up to date with the last round, and find what they prove for the next.
 
-    Returns how many pairs of rows it measured.
+    Returns what it spent on measuring, in pairs of rows.
     """
     lists, clusters, last, measured = rounds.lists, rounds.clusters, rounds.last, 0
     for cluster in live:
@@ -125,7 +127,7 @@ def read_lists(rounds: Rounds, live: Ints, scratch: Scratch) -> int:
                 break
             exact = measure(clusters, rounds.formula, rounds.rows, cluster, other, scratch.rows)
             lists.distances[cluster, top], lists.is_exact[cluster, top] = exact, True
-            measured += length_of(clusters, cluster) * length_of(clusters, other)
+            measured += cost_of_measuring(clusters, cluster, other)
         rounds.lower_bounds[cluster] = min(distance, floor)
         rounds.is_attained[cluster] = beats_floor
     return measured

@@ -54,7 +54,7 @@ class Layout(NamedTuple):
     subtracts_inner: bool  # From `OFFSET`.
 
     @staticmethod
-    def of(table: Table, formula: Formula, method: Method) -> "Layout":
+    def of(table: Table, formula: Formula, method: int) -> "Layout":
         metric, columns, width = table.metric, [], len(formula.gaps)
         number_of = {column: place for place, column in enumerate(metric.number_order)}
         for code, (column, weight) in enumerate(
