@@ -10,13 +10,14 @@ from polars_gower.frames.query_batches import Batch, EncodedInputs
 from polars_gower.frames.results import check_row_limit
 from polars_gower.metric.explicit_pairs import Pairs
 from polars_gower.metric.pairwise import all_distances, pair_names
-from polars_gower.runtime.arrays import split_by_cost
+from polars_gower.runtime.arrays import split_by_cost, split_evenly
 from polars_gower.runtime.tasks import Runner
 
 # Each batch of left rows with some of its pairs, which name rows by position in their frames.
 PairBatches = Iterator[tuple[Batch, Pairs]]
 
 _FEWER_PAIRS = "keep only close pairs with max_distance=, block with by=, or use nearest()"
+_BATCHES_PER_STEP = 8  # Measured together, since each step must start threads and map memory.
 _BYTES_PER_PAIR = 16  # Two positions and a distance.
 _BYTES_PER_KEY = 16  # An id or a `by` value, which may be a string.
 _BYTES_TO_EXPLAIN = 48  # And a float for each term.
@@ -57,7 +58,9 @@ def all_pairs(
     def pairs_of(batch: Batch) -> Iterator[Pairs]:
         ranges = encoded.later_targets(batch)
         left_rows = np.arange(batch.frame.height, dtype=np.uint32)
-        for part in split_by_cost(ranges.sizes, step) if in_steps else [slice(None)]:
+        for part in (
+            split_by_cost(ranges.sizes, _BATCHES_PER_STEP * step) if in_steps else [slice(None)]
+        ):
             met, queries, stage = (
                 ranges.take(part),
                 batch.queries.rows[part],
@@ -66,7 +69,8 @@ def all_pairs(
             distances = all_distances(batch.comparison, met, runner, queries, stage=stage)
             rows, others = pair_names(met, left_rows[part], right_rows, runner)
             runner.progress.advance(len(distances))
-            yield Pairs(rows, others, distances)
+            for piece in split_evenly(len(distances), step) if in_steps else [slice(None)]:
+                yield Pairs(rows[piece], others[piece], distances[piece])
 
     return ((batch, pairs) for batch in batches for pairs in pairs_of(batch))
 
@@ -84,7 +88,8 @@ def close_pairs(
             for rows, others, distances in encoded.index.within(batch.comparison, queries, runner):
                 count += len(rows)
                 size.require(count, runner)
-                left_rows = rows if encoded.inputs.has_other else order[rows]
-                yield batch, Pairs(left_rows, order[others], distances)
+                if encoded.inputs.by:  # Or else the targets lie in their own order.
+                    rows, others = rows if encoded.inputs.has_other else order[rows], order[others]
+                yield batch, Pairs(rows, others, distances)
 
     return search()

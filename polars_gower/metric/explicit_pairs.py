@@ -20,8 +20,8 @@ _LONG_RUN = 48  # From so many pairs with one left value, preparing that value o
 
 
 class Pairs(NamedTuple):
-    rows: Ints  # In the left table.
-    others: Ints  # In the right one.
+    rows: Array  # Positions in the left table.
+    others: Array  # In the right one.
     distances: Floats
 
     def take(self, part: Array) -> "Pairs":

@@ -4,6 +4,7 @@ import numpy as np
 
 from polars_gower.runtime.arrays import Floats
 from polars_gower.runtime.jit import inline
+from polars_gower.runtime.simd import Lanes, greater, lesser
 
 TOLERANCE = 1e-12  # Absolute up to a distance of 1, and relative beyond.
 _FINITE = 1e300  # Keeps the slack of an infinite distance finite.
@@ -13,6 +14,11 @@ _FINITE = 1e300  # Keeps the slack of an infinite distance finite.
 def slack(distance: float, tolerance: float) -> float:
     """How far another distance may lie from this one and still tie with it."""
     return tolerance * min(max(distance, 1.0), _FINITE)
+
+
+@inline
+def slacks(distances: Lanes, tolerance: float) -> Lanes:
+    return lesser(greater(distances, 1.0), _FINITE) * tolerance
 
 
 @inline

@@ -9,11 +9,11 @@ from polars_gower.hierarchy.cutting import Leaves, merges_for_count
 from polars_gower.hierarchy.dendrogram import merge_offsets
 from polars_gower.metric.table import Table
 from polars_gower.partitions.medoids import medoids_of
-from polars_gower.partitions.silhouettes import silhouettes
+from polars_gower.partitions.silhouettes import mean_silhouettes, silhouettes
 from polars_gower.runtime.arrays import Flags, Floats, Ints, Offsets, inverse_of, owners_of
 from polars_gower.runtime.tasks import Runner
 
-_BYTES_PER_ROW_AND_CUT = 24
+_BYTES_PER_CLUSTER = 48
 
 
 class CutScores(NamedTuple):
@@ -30,13 +30,12 @@ class CutScores(NamedTuple):
 def cut_scores(table: Table, leaves: Leaves, ks: Ints, runner: Runner) -> CutScores:
     """`ks` rises, and each is below the size of some group."""
     dendrogram, groups = leaves.dendrogram, leaves.dendrogram.groups
-    needed = _BYTES_PER_ROW_AND_CUT * len(ks) * len(table)
+    needed = _BYTES_PER_CLUSTER * int(np.minimum(ks * (len(groups) - 1), len(table)).sum())
     runner.require(needed, f"scoring {len(ks):,} cuts", "pass fewer values of k")
     cuts = [leaves.clusters(merges_for_count(dendrogram, k)) for k in ks]
-    widths = silhouettes(table.take(leaves.order), groups, cuts, runner)
+    means = mean_silhouettes(table.take(leaves.order), groups, cuts, runner)
 
     sizes = np.diff(groups)
-    means = np.add.reduceat(widths, groups[:-1]) / sizes[:, None]
     smallest, largest = np.empty((2, len(sizes), len(ks)), np.int64)
     for at, clusters in enumerate(cuts):
         first_clusters = np.searchsorted(clusters, groups[:-1])
@@ -63,6 +62,6 @@ def row_details(
     in_leaf_order = table.take(leaves.order)
     is_medoid = np.zeros(len(table), np.bool_)
     is_medoid[medoids_of(in_leaf_order, clusters, rule, prefer_complete, ties, runner).rows] = True
-    widths = silhouettes(in_leaf_order, leaves.dendrogram.groups, [clusters], runner)[:, 0]
+    widths = silhouettes(in_leaf_order, leaves.dendrogram.groups, clusters, runner)
     places = leaves.starts[: len(table)]
     return is_medoid[places], widths[places]

@@ -1,8 +1,9 @@
-"""Silhouettes (Rousseeuw, 1987) for several cuts of one history, from one pass.
+"""Silhouettes (Rousseeuw, 1987) of one cut, or of several cuts of one history from one pass.
 
-The cuts are nested, so each row's sums to the finest clusters, the cells, serve them all.
+Each row's sums to the finest clusters, the cells, serve all the cuts. Rows are in leaf order.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,102 +11,152 @@ import numpy as np
 from polars_gower.metric.cluster_reductions import Members
 from polars_gower.metric.cluster_sums import Sums, prepare_sums, sums_between
 from polars_gower.metric.coverage import distances_to_self
-from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.distinct import Distinct, distinct_rows
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import (
-    Flags,
-    Floats,
-    Ints,
-    Offsets,
-    owners_of,
-    split_evenly,
-)
+from polars_gower.partitions.nearest_clusters import own_sums_and_nearest_means
+from polars_gower.partitions.nested_cuts import NestedCuts
+from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, Offsets, owners_of, split_evenly
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tasks import Runner
 
 _MOST_CELLS_TO_SWEEP = 256
 _ROWS_PER_TASK = 8 * LANES
-_MOST_SUMS_PER_TASK = 1 << 24
+_MOST_SUMS_PER_TASK = 1 << 23
 _TABLE_COPIES = 16  # What sorting the columns for a sweep takes, measured on narrow tables.
 
 
-class _Cells(NamedTuple):
-    of_rows: Ints
-    sizes: Floats
-    first: Ints  # For each cell, the cells of its group.
-    stop: Ints
-    ends: Flags  # cut, cell: whether a cluster ends with the cell
-    to_self: Floats  # For each row; not 0 for a row of nulls that has a filled distance.
+class _Rows(NamedTuple):
+    """Of the distinct rows."""
+
+    groups: Offsets
+    group_cells: Offsets
+    cells: Ints
+    to_self: Floats  # Not 0 for a row of nulls that has a filled distance.
 
 
-def silhouettes(table: Table, groups: Offsets, cuts: list[Ints], runner: Runner) -> Floats:
-    """For each row and cut; NaN where a group is one cluster. Rows are in leaf order."""
-    offsets = max(cuts, key=len)
-    distinct = distinct_rows(table, offsets)
-    table, count, cell_groups = (
-        distinct.table,
-        len(distinct.table),
-        np.searchsorted(offsets, groups),
-    )
-    owners = owners_of(cell_groups)
-    cells = _Cells(
-        of_rows=owners_of(distinct.groups),
-        sizes=np.diff(offsets).astype(np.float64),
-        first=cell_groups[owners],
-        stop=cell_groups[owners + 1],
-        ends=np.array([np.isin(offsets[1:], cut) for cut in cuts]),
+class _Means(NamedTuple):
+    """For each cut and row."""
+
+    inside: Floats  # To the rest of its cluster; NaN if it is alone.
+    outside: Floats  # To the nearest other cluster; infinite if its group has none.
+
+    def silhouettes(self) -> Floats:
+        larger = np.maximum(self.inside, self.outside)
+        with np.errstate(invalid="ignore"):
+            widths = np.where(larger > 0, (self.outside - self.inside) / larger, 0.0)
+        widths[self.outside == np.inf] = np.nan
+        return widths
+
+
+def silhouettes(table: Table, groups: Offsets, clusters: Offsets, runner: Runner) -> Floats:
+    """For each row; NaN where a group is one cluster."""
+    distinct = distinct_rows(table, clusters)
+    found = [widths[0] for _, widths in _in_batches(distinct, groups, [clusters], runner)]
+    return distinct.expanded(np.concatenate(found))
+
+
+def mean_silhouettes(table: Table, groups: Offsets, cuts: list[Offsets], runner: Runner) -> Floats:
+    """For each group and cut. The cuts go from coarse to fine."""
+    distinct, sums = distinct_rows(table, cuts[-1]), np.zeros((len(groups) - 1, len(cuts)))
+    copies, owners = distinct.copies, owners_of(np.searchsorted(distinct.runs, groups))
+    for rows, widths in _in_batches(distinct, groups, cuts, runner):
+        met, starts = np.unique(owners[rows], return_index=True)
+        sums[met] += np.add.reduceat(widths * copies[rows], starts, axis=1).T
+    return sums / np.diff(groups)[:, None]
+
+
+def _in_batches(
+    distinct: Distinct, groups: Offsets, cuts: list[Offsets], runner: Runner
+) -> Iterator[tuple[slice, Floats]]:
+    """Some distinct rows at a time, with their silhouettes for each cut."""
+    table, count, cell_count = distinct.table, len(distinct.table), len(cuts[-1]) - 1
+    rows = _Rows(
+        groups=np.searchsorted(distinct.runs, groups),
+        group_cells=np.searchsorted(cuts[-1], groups),
+        cells=owners_of(distinct.groups),
         to_self=distances_to_self(table),
     )
-    sources = Members(cells.of_rows, distinct.copies)
-    rows = Members(np.arange(count), np.ones(count))
     # Each task of a sweep sorts the whole table, so there are few unless their sums grow large.
-    sweep = len(cells.sizes) <= _MOST_CELLS_TO_SWEEP
-    chunk = max(1024, min(-(-count // 4), _MOST_SUMS_PER_TASK // len(cells.sizes)))
-    sums_per_task = len(cells.sizes) * min(count, chunk if sweep else _ROWS_PER_TASK)
+    sweep = cell_count <= _MOST_CELLS_TO_SWEEP
+    chunk = max(1024, min(-(-count // 4), _MOST_SUMS_PER_TASK // (cell_count + len(cuts))))
+    sums_per_task = (cell_count + len(cuts)) * min(count, chunk if sweep else _ROWS_PER_TASK)
     runner.require(
-        16 * sums_per_task * runner.width
-        + 24 * len(cuts) * offsets[-1]
-        + _TABLE_COPIES * table.nbytes,
-        f"the silhouettes of {offsets[-1]:,} rows in {len(cells.sizes):,} clusters",
-        "ask for fewer clusters, or cost fewer rows",
+        32 * sums_per_task * runner.width + _TABLE_COPIES * table.nbytes,
+        f"the silhouettes of {groups[-1]:,} rows in {cell_count:,} clusters",
+        "ask for fewer clusters, or score fewer rows",
     )
-    prepared = prepare_sums(table, sources, rows, runner, may_sweep=sweep, chunk=chunk)
+
+    pairs_in_cells, pairs = (
+        np.square(np.diff(runs)).sum() for runs in (distinct.groups, rows.groups)
+    )
+    if len(cuts) == 1 and pairs_in_cells <= runner.tuning.most_share_in_searched_clusters * pairs:
+        own, outside = own_sums_and_nearest_means(distinct, rows.groups, runner)
+        others = np.diff(cuts[0])[rows.cells] - 1
+        inside = (own - rows.to_self) / np.where(others, others, np.nan)
+        yield slice(0, count), _Means(inside[None], outside[None]).silhouettes()
+        return
+
+    sources, targets = (
+        Members(rows.cells, distinct.copies),
+        Members(np.arange(count), np.ones(count)),
+    )
+    prepared = prepare_sums(table, sources, targets, runner, may_sweep=sweep, chunk=chunk)
     tasks = split_evenly(count, _ROWS_PER_TASK if prepared.sweeps is None else chunk)
-    found = runner.map(_silhouettes, (prepared, cells), tasks, stage="silhouettes")
-    return distinct.expanded(np.concatenate(list(found)))
+    shared = (prepared, NestedCuts.of(groups, cuts), rows)
+    yield from zip(tasks, runner.map(_from_sums, shared, tasks, stage="silhouettes"), strict=True)
 
 
-def _silhouettes(prepared: Sums, cells: _Cells, rows: slice) -> Floats:
-    first, stop = cells.first[cells.of_rows[rows.start]], cells.stop[cells.of_rows[rows.stop - 1]]
-    to_cells = sums_between(prepared, (slice(first, stop), rows)).T.copy()
-    out = np.empty((len(to_cells), len(cells.ends)))
-    _from_sums(to_cells, rows.start, first, cells, out)
-    return out
+def _from_sums(prepared: Sums, cuts: NestedCuts, rows: _Rows, task: slice) -> Floats:
+    first, last = (np.searchsorted(rows.groups, [task.start, task.stop - 1], "right") - 1).tolist()
+    cells = slice(rows.group_cells[first], rows.group_cells[last + 1])
+    first_node, stop_node = cuts.new_in_cut[[first * cuts.cut_count, (last + 1) * cuts.cut_count]]
+    sums = sums_between(prepared, (cells, task))
+    if cuts.cut_count > 1:  # Or else the nodes are the cells.
+        to_cells, sums = sums, np.zeros((stop_node - first_node, task.stop - task.start))
+        sums[cuts.of_cells[cells] - first_node] = to_cells
+    means = _Means(*np.empty((2, cuts.cut_count, task.stop - task.start)))
+    _walk_cuts(sums, int(first_node), (task.start, task.stop), (first, last + 1), cuts, rows, means)
+    return means.silhouettes()
 
 
 @compiled
-def _from_sums(
-    to_cells: Floats, first_row: int, first_cell: int, cells: _Cells, out: Floats
+def _walk_cuts(
+    sums: Floats,
+    first_node: int,
+    task: tuple[int, int],
+    groups: tuple[int, int],
+    cuts: NestedCuts,
+    rows: _Rows,
+    out: _Means,
 ) -> None:
-    """For each cut, walk a row's cells and close a cluster wherever one ends."""
-    for at in range(len(out)):
-        own = cells.of_rows[first_row + at]
-        for cut in range(len(cells.ends)):
-            inside, outside, total, size, is_own, is_alone = 0.0, np.inf, 0.0, 0.0, False, False
-            for cell in range(cells.first[own], cells.stop[own]):
-                total, size = total + to_cells[at, cell - first_cell], size + cells.sizes[cell]
-                is_own |= cell == own
-                if cells.ends[cut, cell]:
-                    if is_own:
-                        inside = (total - cells.to_self[first_row + at]) / (size - 1)
-                        is_alone = size == 1
+    """`sums` goes from nodes to the task's rows, and is filled in for the cells.
+
+    When a cluster splits, one part is at least as near as the whole was. So a row's nearest
+    cluster in one cut is the nearer of that in the last cut and of the clusters that are new.
+    """
+    for node in range(len(sums) - 1, -1, -1):
+        if cuts.parents[first_node + node] != NOT_FOUND:
+            whole, part = sums[cuts.parents[first_node + node] - first_node], sums[node]
+            for row in range(len(whole)):
+                whole[row] += part[row]
+
+    for group in range(groups[0], groups[1]):
+        start, stop = max(rows.groups[group], task[0]), min(rows.groups[group + 1], task[1])
+        cells, to_self = rows.cells[start:stop], rows.to_self[start:stop]
+        span = slice(start - task[0], stop - task[0])
+        for cut in range(cuts.cut_count):
+            inside, outside = out.inside[cut][span], out.outside[cut][span]
+            for row in range(len(cells)):
+                inside[row] = out.inside[cut - 1, span.start + row] if cut else np.nan
+                outside[row] = out.outside[cut - 1, span.start + row] if cut else np.inf
+            at = group * cuts.cut_count + cut
+            for node in range(cuts.new_in_cut[at], cuts.new_in_cut[at + 1]):
+                size, to_node = cuts.sizes[node], sums[node - first_node][span]
+                first_cell, stop_cell = cuts.first_cells[node], cuts.stop_cells[node]
+                others = size - 1 if size > 1 else np.nan
+                for row in range(len(cells)):
+                    if first_cell <= cells[row] < stop_cell:
+                        inside[row] = (to_node[row] - to_self[row]) / others
                     else:
-                        outside = min(outside, total / size)
-                    total, size, is_own = 0.0, 0.0, False
-            if outside == np.inf:
-                out[at, cut] = np.nan
-            elif is_alone or max(inside, outside) <= 0:
-                out[at, cut] = 0.0
-            else:
-                out[at, cut] = (outside - inside) / max(inside, outside)
+                        outside[row] = min(outside[row], to_node[row] / size)

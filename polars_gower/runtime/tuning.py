@@ -25,6 +25,8 @@ class Tuning:
     most_resident_terms: int = 2048 * 2048
     # Sums are swept column by column if the clusters have this many rows, and else pair by pair.
     rows_per_cluster_for_sweeps: float = 3
+    # Silhouettes search for each row's nearest cluster if no more of the pairs lie within one.
+    most_share_in_searched_clusters: float = 1 / 4000
 
     # A k-d tree is tried if a search has this many pairs for each target; fewer do not repay it.
     pairs_per_target_for_a_tree: float = 512

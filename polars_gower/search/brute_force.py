@@ -13,8 +13,8 @@ from polars_gower.metric.pairwise import distances_of
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.screen import Screen, limit_for, passing_blocks
 from polars_gower.metric.tiles import Tile, reduce_tile
-from polars_gower.runtime.arrays import Floats, Ints, offsets_of
-from polars_gower.runtime.jit import inline
+from polars_gower.runtime.arrays import Floats, Ints
+from polars_gower.runtime.jit import compiled, inline, signed, unsigned
 from polars_gower.runtime.simd import LANES, Lanes, bits, lowest_bit, smallest, store, where
 from polars_gower.search.collectors import Collector
 from polars_gower.search.queries import Queries
@@ -127,12 +127,31 @@ def _position(scan: _Scan, target: int) -> int:
 
 def filter_all_pairs(comparison: Comparison, queries: Queries) -> Pairs:
     """The pairs within the queries' limits, from all distances. They need no sorting then."""
-    ranges, offsets = queries.ranges, offsets_of(queries.ranges.sizes)
-    distances = distances_of(comparison, (queries.rows, ranges))
-    close = np.flatnonzero(distances <= queries.limits.max())
-    counts = np.diff(np.searchsorted(close, offsets))
-    others = close + np.repeat(ranges.start - offsets[:-1], counts)
-    pairs = Pairs(np.repeat(queries.rows, counts), others, distances[close])
-    is_kept = others != np.repeat(queries.tags, counts)
-    is_kept &= pairs.distances <= np.repeat(queries.limits, counts)
-    return pairs if is_kept.all() else pairs.take(is_kept)
+    distances = distances_of(comparison, (queries.rows, queries.ranges))
+    rows, others = np.empty((2, len(distances)), np.uint32)
+    pairs = Pairs(rows, others, distances)
+    count = _keep_close(queries, pairs)
+    return pairs if count == len(distances) else Pairs._make(side[:count].copy() for side in pairs)
+
+
+@compiled
+def _keep_close(queries: Queries, pairs: Pairs) -> int:
+    """Name the close pairs and move them to the front. Returns how many there are."""
+    read = kept = signed(0)
+    for query, row in enumerate(queries.rows):
+        start, stop = queries.ranges.start[query], queries.ranges.stop[query]
+        limit, skipped = queries.limits[query], queries.tags[query]
+        met, close = pairs.distances[read : read + stop - start], 0
+        rows, others = pairs.rows[kept:], pairs.others[kept:]
+        for at in range(len(met)):  # As if all were close, which is quick and often so.
+            rows[at], others[at] = row, start + at
+            close += met[at] <= limit
+        is_in_place = close == len(met) and kept == read and not start <= skipped < stop
+        if close and not is_in_place:
+            distances, close = pairs.distances[kept:], 0
+            for at in range(len(met)):
+                distance, place = met[at], unsigned(close)
+                others[place], distances[place] = start + at, distance
+                close += (distance <= limit) & (start + at != skipped)
+        read, kept = read + len(met), kept + close
+    return kept

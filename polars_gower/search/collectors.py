@@ -9,11 +9,11 @@ import numpy as np
 
 from polars_gower.metric.completeness import WEIGHT_STEPS
 from polars_gower.metric.table import Table
-from polars_gower.metric.tolerance import TOLERANCE, inclusive, slack
+from polars_gower.metric.tolerance import TOLERANCE, inclusive
 from polars_gower.runtime.arrays import Array, Floats, Ints
 from polars_gower.runtime.jit import compiled_protocol, inline, signed
 from polars_gower.search.queries import Queries
-from polars_gower.search.top_k import POSITION_BITS, TopK, is_wanted, key_of, offer, trim
+from polars_gower.search.top_k import POSITION_BITS, TopK, is_wanted, key_of, offer, reach_of, trim
 
 _HIT = np.dtype([("query", "i4"), ("target", "i4"), ("distance", "f8")])
 
@@ -53,8 +53,7 @@ class NearestK(NamedTuple):
         return NearestK(best, WEIGHT_STEPS / sum(targets.metric.weights))
 
     def reach(self, query: int) -> float:
-        worst = self.best.worst[query]
-        return float(worst + slack(worst, self.best.tolerance))
+        return reach_of(self.best, query)
 
     def reach_of_each(self) -> Floats:
         return inclusive(self.best.worst)

@@ -14,7 +14,7 @@ from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import filter_all_pairs
 from polars_gower.search.collectors import NearestK, WithinLimit
 from polars_gower.search.kd_splits import Splits, kd_splits
-from polars_gower.search.neighbour_graph import neighbour_graph
+from polars_gower.search.neighbour_graph import is_symmetric, neighbour_graph
 from polars_gower.search.planner import Planner, Route
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours
@@ -45,12 +45,18 @@ class Index:
     ) -> Neighbours:
         """`is_sorted` sorts each query's neighbours, and judges ties to the tolerance."""
         count = len(queries.rows)
-        route, queries_per_task = self._planner.plan(comparison, queries, k, target_tags)
+        may_share = runner.is_local and target_tags is None and is_symmetric(comparison, queries)
+        share = _GRAPH_SHARE if may_share else 1
+        route, queries_per_task = self._planner.plan(comparison, queries, k, target_tags, share)
+        looks_up_survivors = route.screen.is_used and not comparison.is_resident
+        if may_share and route.tree is None and not looks_up_survivors:
+            return neighbour_graph(comparison, route.screen, queries, k, is_sorted, runner)
+
         order = np.arange(count)
         if route.tree is not None and comparison.left is self.targets:
             # Queries that follow one another in the tree find its blocks in the cache.
             order = np.argsort(inverse_of(route.tree.over(self.targets).order)[queries.rows])
-        elif route.screen.is_used and not comparison.is_resident:
+        elif looks_up_survivors:
             # Like queries share their survivors, so a task has fewer terms to look up.
             order = kd_splits(comparison.left.take(queries.rows), np.array([0, count])).order
         parts = [order[task] for task in split_evenly(count, queries_per_task)]
@@ -64,10 +70,6 @@ class Index:
     def nearest_to_each(self, comparison: Comparison, k: int, runner: Runner) -> Neighbours:
         """The targets' own neighbours, with ties going to the next rows onward."""
         queries = Queries.of_each(len(self.targets))
-        if runner.is_local:
-            route = self._planner.plan(comparison, queries, k, brute_force_share=_GRAPH_SHARE).route
-            if route.tree is None and (comparison.is_resident or not route.screen.is_used):
-                return neighbour_graph(comparison, route.screen, k, runner)
         return self.nearest(comparison, queries, k, runner, stage="neighbours")
 
     def tree_cost(self, comparison: Comparison, k: int) -> float:
@@ -75,7 +77,10 @@ class Index:
         return self._planner.tree_cost(comparison, Queries.of_each(len(self.targets)), k)
 
     def within(self, comparison: Comparison, queries: Queries, runner: Runner) -> Iterator[Pairs]:
-        """The pairs within each query's limit, in order, a bounded batch at a time."""
+        """The pairs within each query's limit, in order, a bounded batch at a time.
+
+        They name rows in 32 bits, as a frame does.
+        """
         queries = queries._replace(limits=inclusive(queries.limits))
         route, most_queries = self._planner.plan(comparison, queries, k=None)
         shared = (comparison, route, max(self._tuning.most_hits_per_task, len(self.targets)))
@@ -118,9 +123,11 @@ def _within(comparison: Comparison, route: Route, most_hits: int, queries: Queri
     hits = within.hits[: within.hit_count[0]]
     by_query_and_target = hits["query"] * np.int64(len(comparison.right)) + hits["target"]
     hits = np.take(hits, np.argsort(by_query_and_target, stable=True))
-    rows, others = queries.rows[hits["query"]], hits["target"].astype(np.int64)
+    rows, others = queries.rows[hits["query"]].astype(np.uint32), hits["target"].astype(np.uint32)
     if route.tree is None or comparison.is_resident:
         return Pairs(rows, others, hits["distance"].copy())
     # The tree gave lower bounds, without the terms that are looked up.
-    distances = measure_pairs(comparison.left, comparison.right, (rows, others))
+    distances = measure_pairs(
+        comparison.left, comparison.right, (rows.astype(np.int64), others.astype(np.int64))
+    )
     return Pairs(rows, others, distances).take(distances <= queries.limits[hits["query"]])

@@ -14,22 +14,40 @@ from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.screen import Screen, limit_for, passing_blocks
 from polars_gower.metric.tiles import Tile, reduce_tile
-from polars_gower.runtime.arrays import Array, Floats, split_evenly
+from polars_gower.metric.tolerance import TOLERANCE, inclusive, slacks
+from polars_gower.runtime.arrays import Array, Floats, inverse_of, split_evenly
 from polars_gower.runtime.simd import LANES, Lanes, bits, first_lanes, load, lowest_bit, store
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, trim
+from polars_gower.search.queries import Queries
+from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, reach_of, trim
 
 _CHUNKS_PER_THREAD = 24  # Enough that threads seldom wait for a lock.
 
 
-def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runner) -> Neighbours:
-    """Ties go to the next rows onward."""
-    count = len(comparison.left)
+def is_symmetric(comparison: Comparison, queries: Queries) -> bool:
+    """Whether every row of a table asks for its nearest among all the others, on like terms."""
+    count = len(comparison.right)
+    if comparison.left is not comparison.right or len(queries.rows) != count:
+        return False
+    has_preferences = queries.prefers_like_nulls or queries.least_shared_weight.any()
+    meets_all = (queries.ranges.sizes == count).all() and (queries.tags == queries.rows).all()
+    return bool(meets_all and not has_preferences)
+
+
+def neighbour_graph(
+    comparison: Comparison,
+    screen: Screen,
+    queries: Queries,
+    k: int,
+    is_sorted: bool,
+    runner: Runner,
+) -> Neighbours:
+    """For queries that are symmetric."""
+    count, in_order = len(queries.rows), inverse_of(queries.rows)
     whole_blocks = count // (_CHUNKS_PER_THREAD * runner.width * LANES) * LANES
     chunks = split_evenly(count, max(runner.tuning.fewest_rows_per_chunk, whole_blocks))
-    limits = np.full(count + LANES, np.inf)  # Padded, so that the last block's can be loaded.
-    best = TopK.of(limits, np.arange(count), count, k)
-
+    limits = np.pad(queries.limits[in_order], (0, LANES))  # So that the last block's can be loaded.
+    best = TopK.of(limits, queries.origins[in_order], count, k, TOLERANCE if is_sorted else 0.0)
     locks = [threading.RLock() for _ in chunks]
 
     def scan_locked(task: tuple[int, int]) -> float:
@@ -39,7 +57,7 @@ def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runn
     def scan(rows: slice, targets: slice) -> float:
         start = np.maximum(np.arange(rows.start, rows.stop) + 1, targets.start)
         ranges = Ranges(start, np.full_like(start, targets.stop))
-        their_limits = screen.limits(best.worst[targets])
+        their_limits = screen.limits(inclusive(best.worst[targets]))
         reduction = _BothWays(
             best, screen, their_limits, rows.start, targets.start, np.empty(LANES)
         )
@@ -50,7 +68,10 @@ def neighbour_graph(comparison: Comparison, screen: Screen, k: int, runner: Runn
     runner.progress.begin("neighbours", count * (count - 1) / 2)
     for pairs in runner.map(scan_locked, (), list(_pairs_of_chunks(len(chunks))), local=True):
         runner.progress.advance(pairs)
-    return best.neighbours()
+    found = best.neighbours(is_sorted)
+    if (in_order[1:] > in_order[:-1]).all():
+        return found
+    return Neighbours(found.distances[queries.rows], found.targets[queries.rows])
 
 
 def _pairs_of_chunks(count: int) -> Iterator[tuple[int, int]]:
@@ -73,14 +94,15 @@ class _BothWays(NamedTuple):
 
     def wanted_blocks(self, tile: Tile, row: int, first: int, stop: int) -> int:
         query = self.first_row + tile.queries[row]
-        limit = limit_for(self.screen, self.best.worst[query])
+        limit = limit_for(self.screen, reach_of(self.best, query))
         theirs = self.their_limits[first * LANES - self.first_target :]
         return passing_blocks(self.screen, query, (first, stop), limit, theirs)
 
     def add_block(self, tile: Tile, row: int, block: int, distances: Lanes) -> None:
         best, query, first = self.best, self.first_row + tile.queries[row], block * LANES
-        for_query = bits(distances <= best.worst[query])
-        for_targets = bits(distances <= load(best.worst, first))
+        for_query = bits(distances <= reach_of(best, query))
+        their_worst = load(best.worst, first)
+        for_targets = bits(distances <= their_worst + slacks(their_worst, best.tolerance))
         if not for_query | for_targets:
             return
         store(self.distances, 0, distances)

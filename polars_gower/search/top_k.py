@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.tolerance import precedes
+from polars_gower.metric.tolerance import precedes, slack
 from polars_gower.runtime.arrays import NOT_FOUND, Array, Codes, Floats, Ints
 from polars_gower.runtime.jit import compiled, inline, signed, unsigned
 from polars_gower.runtime.simd import LANES
@@ -83,6 +83,12 @@ def target_after(origin: int, steps: int, count: int) -> int:
 @inline
 def key_of(best: TopK, query: int, target: int) -> int:
     return steps_onward(best.origins[query], target, best.target_count)
+
+
+@inline
+def reach_of(best: TopK, query: int) -> float:
+    """No candidate that is farther than this is wanted."""
+    return float(best.worst[query] + slack(best.worst[query], best.tolerance))
 
 
 @inline

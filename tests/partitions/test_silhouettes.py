@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from cases import cases
-from polars.testing import assert_frame_equal
+from polars.testing import assert_frame_equal, assert_series_equal
 from sklearn.metrics import silhouette_samples
 
 from polars_gower.runtime.tuning import Tuning
@@ -13,9 +13,16 @@ from polars_gower.runtime.tuning import Tuning
 CASES = {name: (frame, options) for name, frame, options in cases(300, seed=3)}
 
 
-@pytest.fixture(params=[0, np.inf], ids=["sweeps", "pairs"])
+PATHS = {
+    "sweeps": Tuning(rows_per_cluster_for_sweeps=0),
+    "pairs": Tuning(rows_per_cluster_for_sweeps=np.inf),
+    "search": Tuning(most_share_in_searched_clusters=1, pairs_per_target_for_a_tree=0),
+}
+
+
+@pytest.fixture(params=PATHS)
 def path(request):
-    return {"_tuning": Tuning(rows_per_cluster_for_sweeps=request.param)}
+    return {"_tuning": PATHS[request.param]}
 
 
 def check_against_scikit_learn(frame, distances, **options):
@@ -34,6 +41,25 @@ def check_against_scikit_learn(frame, distances, **options):
 def test_equals_scikit_learn(case, path):
     frame, options = CASES[case]
     check_against_scikit_learn(frame, frame.gower.matrix(**options), **options, **path)
+
+
+@pytest.mark.parametrize("method", ["ward", "single"])
+def test_every_cut_of_a_history_at_once(method):
+    frame = generators.copies(120, np.random.default_rng(2))
+    distances, scores = frame.gower.matrix(), frame.gower.scores(range(2, 120), method=method)
+    for k, silhouette in scores.select("k", "silhouette").iter_rows():
+        labels = frame.gower.with_clusters(k, method=method)["cluster"]
+        expected = silhouette_samples(distances, labels, metric="precomputed").mean()
+        assert silhouette == pytest.approx(expected, abs=1e-12)
+
+
+def test_details_by_group_are_those_of_each_group_alone(path):
+    frame = CASES["copies"][0].with_columns(group=pl.int_range(pl.len()).sqrt().cast(pl.Int8))
+    options = {"height": 0.3, "details": True, "spec": frame.gower.fit(by="group")}
+    labelled = frame.gower.with_clusters(by="group", **options, **path)
+    for (group,), rows in frame.group_by("group"):
+        expected = rows.gower.with_clusters(**options)["silhouette"]
+        assert_series_equal(labelled.filter(group=group)["silhouette"], expected)
 
 
 def test_filled_distances_count(path):
