@@ -117,7 +117,7 @@ def passing_blocks(
 ) -> int:
     """A bit for each of a range of blocks: whether it may have a target within either's limit.
 
-    `their_limits` starts at the range. Bits beyond the range may be set.
+    Bits beyond the range may be set.
     """
     if len(screen.stops) == 0:
         return ALL_BLOCKS
@@ -125,7 +125,7 @@ def passing_blocks(
     for block in range(first, stop, BAND // LANES):
         limits = _as_steps(limit)
         if their_limits is not None:
-            limits = greater(limits, _load(their_limits, (block - first) * LANES))
+            limits = greater(limits, _load(their_limits, block * LANES))
         passed |= blocks_with_any(_passes(screen, row, block * LANES, limits)) << (block - first)
     return passed
 

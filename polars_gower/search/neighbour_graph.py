@@ -16,12 +16,13 @@ from polars_gower.metric.screen import Screen, limit_for, passing_blocks
 from polars_gower.metric.tiles import Tile, reduce_tile
 from polars_gower.metric.tolerance import TOLERANCE, inclusive, slacks
 from polars_gower.runtime.arrays import Array, Floats, inverse_of, split_evenly
+from polars_gower.runtime.jit import inline
 from polars_gower.runtime.simd import LANES, Lanes, bits, first_lanes, load, lowest_bit, store
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, reach_of, trim
 
-_CHUNKS_PER_THREAD = 24  # Enough that threads seldom wait for a lock.
+_CHUNKS_PER_THREAD = 8  # Enough that threads seldom wait for a lock.
 
 
 def is_symmetric(comparison: Comparison, queries: Queries) -> bool:
@@ -48,6 +49,7 @@ def neighbour_graph(
     chunks = split_evenly(count, max(runner.tuning.fewest_rows_per_chunk, whole_blocks))
     limits = np.pad(queries.limits[in_order], (0, LANES))  # So that the last block's can be loaded.
     best = TopK.of(limits, queries.origins[in_order], count, k, TOLERANCE if is_sorted else 0.0)
+    screen_limits = screen.limits(inclusive(best.worst))
     locks = [threading.RLock() for _ in chunks]
 
     def scan_locked(task: tuple[int, int]) -> float:
@@ -57,10 +59,7 @@ def neighbour_graph(
     def scan(rows: slice, targets: slice) -> float:
         start = np.maximum(np.arange(rows.start, rows.stop) + 1, targets.start)
         ranges = Ranges(start, np.full_like(start, targets.stop))
-        their_limits = screen.limits(inclusive(best.worst[targets]))
-        reduction = _BothWays(
-            best, screen, their_limits, rows.start, targets.start, np.empty(LANES)
-        )
+        reduction = _BothWays(best, screen, screen_limits, rows.start, np.empty(LANES))
         for tile in comparison.tiles(rows, ranges):
             reduce_tile(screen.adapted(tile), reduction)
         return float(ranges.sizes.sum())
@@ -84,9 +83,8 @@ def _pairs_of_chunks(count: int) -> Iterator[tuple[int, int]]:
 class _BothWays(NamedTuple):
     best: TopK
     screen: Screen
-    their_limits: Array  # As they were when the task began. They can only have fallen since.
+    limits: Array  # Each row's reach, as the screen takes it.
     first_row: int
-    first_target: int
     distances: Floats  # Of the current block, so that its lanes can be read one by one.
 
     def rows_per_pass(self, tile: Tile) -> int:
@@ -94,9 +92,7 @@ class _BothWays(NamedTuple):
 
     def wanted_blocks(self, tile: Tile, row: int, first: int, stop: int) -> int:
         query = self.first_row + tile.queries[row]
-        limit = limit_for(self.screen, reach_of(self.best, query))
-        theirs = self.their_limits[first * LANES - self.first_target :]
-        return passing_blocks(self.screen, query, (first, stop), limit, theirs)
+        return passing_blocks(self.screen, query, (first, stop), self.limits[query], self.limits)
 
     def add_block(self, tile: Tile, row: int, block: int, distances: Lanes) -> None:
         best, query, first = self.best, self.first_row + tile.queries[row], block * LANES
@@ -114,11 +110,17 @@ class _BothWays(NamedTuple):
             lane = lowest_bit(for_query)
             for_query &= for_query - 1
             offer(best, query, self.distances[lane], key_of(best, query, first + lane))
-        trim(best, query)
+        _trim(self, query)
 
         for_targets &= in_range
         while for_targets:
             lane = lowest_bit(for_targets)
             for_targets &= for_targets - 1
             offer(best, first + lane, self.distances[lane], key_of(best, first + lane, query))
-            trim(best, first + lane)
+            _trim(self, first + lane)
+
+
+@inline
+def _trim(both_ways: _BothWays, row: int) -> None:
+    if trim(both_ways.best, row):
+        both_ways.limits[row] = limit_for(both_ways.screen, reach_of(both_ways.best, row))

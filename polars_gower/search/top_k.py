@@ -105,9 +105,12 @@ def offer(best: TopK, query: int, distance: float, key: int) -> None:
 
 
 @inline
-def trim(best: TopK, query: int) -> None:
-    if best.counts[query] >= best.k + best.k // 2:
+def trim(best: TopK, query: int) -> bool:
+    """Returns whether it was time to, so that the worst may have changed."""
+    is_due = best.counts[query] >= best.k + best.k // 2
+    if is_due:
         _keep_best(best, query)
+    return bool(is_due)
 
 
 @inline
