@@ -45,7 +45,10 @@ def compile_kernels():
         df.head(3_000).gower.matrix(**options)
     table("identical", 9).gower.cluster()
     table("uniform", 600).gower.nearest()
+    table("uniform", 9_000).gower.nearest(table("uniform", 9_000).reverse())
     table("growing_gaps", 5_300).gower.cluster()
+    for method in ("ward", "complete"):
+        table("flights", 100_000).gower.cluster(method=method)
     small = table("diamonds", 50)
     for method in ("centroid", "clustroid", "minimax", "divisive"):
         small.gower.cluster(method=method)
@@ -72,7 +75,11 @@ def seconds(work, patience=1.5, most=7):
 
 def in_new_process(work, setup="import polars as pl, polars_gower as pg", env=None):
     """The seconds that some code takes, and the peak memory of its whole process. Linux only."""
-    code = _CHILD.format(setup=setup, work=work)
+    return run_script(_CHILD.format(setup=setup, work=work), env)
+
+
+def run_script(code, env=None):
+    """Run code in a new process, and read the JSON that it prints last."""
     done = subprocess.run(
         [sys.executable, "-c", code],
         cwd=Path(__file__).parent,
@@ -81,6 +88,18 @@ def in_new_process(work, setup="import polars as pl, polars_gower as pg", env=No
         check=True,
     )
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def saved(frame):
+    frame.write_parquet(path := FOLDER / f"{len(list(FOLDER.iterdir()))}.parquet")
+    return repr(str(path))
+
+
+def reading(frame):
+    """Code that gives a new process this frame, as `df`."""
+    return (
+        f"import polars as pl, polars_gower as pg\ndf = pl.read_parquet({saved(frame)}).rechunk()"
+    )
 
 
 def duration(value):

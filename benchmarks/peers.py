@@ -58,6 +58,20 @@ def condensed(frame):
     return _gower(pdist, *encoded(frame))
 
 
+def condensed_with_nulls(frame):
+    """Gower's distance by its definition, a row at a time, to check results with."""
+    is_present = frame.select(pl.all().is_not_null()).to_numpy()
+    is_number = np.array([dtype.is_numeric() for dtype in frame.dtypes])
+    sides = (is_present[:, is_number], is_present[:, ~is_number])
+    (numbers, codes), rows = encoded(frame), []
+    for row in range(frame.height - 1):
+        both = [side[row + 1 :] & side[row] for side in sides]
+        terms = (np.abs(numbers[row + 1 :] - numbers[row]) * both[0]).sum(axis=1)
+        terms += ((codes[row + 1 :] != codes[row]) & both[1]).sum(axis=1)
+        rows.append(terms / (both[0].sum(axis=1) + both[1].sum(axis=1)))
+    return np.concatenate(rows)
+
+
 def between(frame, other):
     numbers, codes = encoded(pl.concat([frame, other]))
     rows = frame.height
@@ -83,11 +97,25 @@ def labels_by_group(frame, by, k):
     return found
 
 
-def nearest(frame, k):
+def _one_hot(frame):
+    """Points whose cityblock distance is Gower's, times the number of columns."""
     numbers, codes = encoded(frame)
-    one_hot = [(column[:, None] == np.unique(column)) / 2 for column in codes.T]
-    points = np.hstack([numbers, *one_hot])
+    return np.hstack([numbers, *((column[:, None] == np.unique(column)) / 2 for column in codes.T)])
+
+
+def nearest_by_tree(frame, k):
+    points = _one_hot(frame)
     return cKDTree(points).query(points, k + 1, p=1, workers=-1)
+
+
+def nearest_by_faiss(frame, k):
+    """In single precision, which is all that Faiss has."""
+    import faiss
+
+    points = _one_hot(frame).astype(np.float32)
+    index = faiss.IndexFlat(points.shape[1], faiss.METRIC_L1)
+    index.add(points)
+    return index.search(points, k + 1)
 
 
 def scores(frame, ks):

@@ -38,8 +38,8 @@ def public(name):
 def table(name, rows=None):
     """A made table, or a public one: all of it, or a seeded sample in its own order."""
     rng = np.random.default_rng(0)
-    if name == "million":
-        return million(rows, rng)
+    if name in ("million", "noisy_diamonds"):
+        return (million if name == "million" else noisy_diamonds)(rows, rng)
     if name.startswith("more_"):
         return enlarged(public(name.removeprefix("more_")), rows, rng)
     if name not in PACKAGES:
@@ -64,3 +64,11 @@ def million(rows, rng):
     frame = public("flights")
     frame = frame[rng.integers(0, frame.height, rows)]
     return frame.with_columns(pl.col(name) + rng.integers(-3, 4, rows) for name in _FLIGHT_TIMES)
+
+
+def noisy_diamonds(rows, rng):
+    """Diamonds, enlarged, with about 1% of noise on the prices and sizes. No two are the same."""
+    frame = enlarged(public("diamonds"), rows, rng)
+    return frame.with_columns(
+        pl.col(name) * rng.normal(1, 0.01, rows) for name in ("price", "x", "y", "z")
+    )

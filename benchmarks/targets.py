@@ -6,6 +6,7 @@ python benchmarks/targets.py [section ...]
 import functools
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import fastcluster
 import numpy as np
@@ -17,7 +18,9 @@ from measuring import (
     duration,
     heading,
     in_new_process,
+    reading,
     row,
+    saved,
     seconds,
     size,
     verdict,
@@ -26,8 +29,10 @@ from rapidfuzz import distance, process
 from tables import table
 
 import polars_gower as pg
+from polars_gower.runtime.tuning import Tuning
 
 LISTED = ["ward", "average", "complete", "weighted"]
+NEAREST_PEERS = {"cKDTree": peers.nearest_by_tree, "Faiss": peers.nearest_by_faiss}
 TEXT = {"kinds": {"name": pg.Text}}
 VERSUS = ("Work", "Ours", "Peer", "Ratio", "Target")
 ALONE = ("Work", "Time", "Peak memory", "Target")
@@ -41,15 +46,9 @@ def versus(work, ours, theirs, target):
     return theirs
 
 
-def saved(frame):
-    frame.write_parquet(path := FOLDER / f"{len(list(FOLDER.iterdir()))}.parquet")
-    return repr(str(path))
-
-
 def alone(work, frame, code, most_seconds=None, most_bytes=None):
     """Run `code` on the frame `df` in a process of its own."""
-    setup = f"import polars as pl, polars_gower as pg\ndf = pl.read_parquet({saved(frame)})"
-    taken, peak = in_new_process(code, setup)
+    taken, peak = in_new_process(code, reading(frame))
     aims = [verdict(duration(most_seconds), taken < most_seconds)] if most_seconds else []
     aims += [verdict(size(most_bytes), peak < most_bytes)] if most_bytes else []
     row(work, duration(taken), size(peak), ", ".join(aims))
@@ -70,7 +69,20 @@ def distances():
             functools.partial(peers.condensed, df),
         )
         versus(f"condensed `matrix`, {name} {df.height:,}", ours, theirs, target)
+    for name in ("diamonds", "gss_wages"):
+        df = table(name, 20_000)
+        versus(
+            f"condensed `matrix`, {name} 20,000, beside filling its array",
+            functools.partial(df.gower.matrix, condensed=True),
+            functools.partial(filled, df.height * (df.height - 1) // 2),
+            1 / 1.6,
+        )
     df = table("diamonds", 10_000)
+    for work, call in (
+        ("lazy `distance`, collected", df.lazy().gower.distance().collect),
+        ("`max_distance` that keeps all", functools.partial(df.gower.distance, max_distance=1)),
+    ):
+        versus(f"{work}, diamonds 10,000, beside eager", call, df.gower.distance, 1 / 1.5)
     versus("eager `distance`, diamonds 10,000", df.gower.distance, lambda: peers.condensed(df), 6)
     names = table("records", 10_000).select("name")
     versus(
@@ -79,6 +91,14 @@ def distances():
         lambda: all_names(names),
         1 / 1.5,
     )
+
+
+def filled(count):
+    """A new array, written once on all threads."""
+    array = np.empty(count)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        list(pool.map(lambda part: part.fill(0.5), np.array_split(array, 16)))
+    return array
 
 
 def all_names(frame, rows=slice(None), **options):
@@ -130,31 +150,42 @@ def linkages():
 
 def exactness():
     heading(
-        "Heights beside fastcluster's, 20,000 rows without ties",
-        "Method",
-        "Greatest relative difference",
+        "Greatest relative difference from fastcluster's heights, 20,000 rows without ties",
+        "Table",
+        *LISTED,
+        "single",
     )
-    df = table("tie_free", 20_000)
-    for method in [*LISTED, "single"]:
-        power = 2 if method == "ward" else 1
-        given = peers.condensed(df)
-        given **= 1 / power
-        expected = fastcluster.linkage(given, method, preserve_input=False)[:, 2] ** power
-        difference = np.abs(
-            df.gower.cluster(method=method)["height"].to_numpy() / expected - 1
-        ).max()
-        row(method, verdict(f"{difference:.0e}", difference < 1e-9))
+    # At this size, tables with nulls are not narrow unless they are told so.
+    narrow = Tuning(most_tree_cost_if_narrow=np.inf)
+    for name, options in (("tie_free", {}), ("few_nulls", {}), ("few_nulls", {"_tuning": narrow})):
+        df, cells = table(name, 20_000), []
+        distances = peers.condensed_with_nulls(df)
+        for method in [*LISTED, "single"]:
+            power = 2 if method == "ward" else 1
+            merges = fastcluster.linkage(distances ** (1 / power), method, preserve_input=False)
+            found = df.gower.cluster(method=method, **options)["height"].to_numpy()
+            difference = np.abs(found / merges[:, 2] ** power - 1).max()
+            cells.append(verdict(f"{difference:.0e}", difference < 1e-9))
+        row(f"{name}, by searches" if options else name, *cells)
 
 
 def searches():
     heading("Neighbours, scores, clustroids and groups", *VERSUS)
-    for name, rows in (("diamonds", None), ("flights", 100_000), ("lending_club", None)):
+    for name, rows, peers_to_try in (
+        ("diamonds", None, NEAREST_PEERS),
+        ("flights", 100_000, NEAREST_PEERS),
+        ("lending_club", None, NEAREST_PEERS),
+        # On these the tree takes minutes.
+        ("uniform", 50_000, ["Faiss"]),
+        ("normal_32", 50_000, ["Faiss"]),
+    ):
         df = table(name, rows)
-        ours, theirs = (
-            functools.partial(df.gower.nearest, k=5),
-            functools.partial(peers.nearest, df, 5),
-        )
-        versus(f"`nearest(k=5)`, {name} {df.height:,}", ours, theirs, 5)
+        times = {
+            peer: seconds(functools.partial(NEAREST_PEERS[peer], df, 5)) for peer in peers_to_try
+        }
+        quickest = min(times, key=times.get)
+        work = f"`nearest(k=5)`, {name} {df.height:,}, beside {quickest}"
+        versus(work, functools.partial(df.gower.nearest, k=5), times[quickest], 5)
     df = table("diamonds", 20_000)
     versus(
         "`scores`, k = 2 to 10, diamonds 20,000",
@@ -211,10 +242,11 @@ def small():
             }
             calls["nearest"] = (
                 functools.partial(df.gower.nearest, k=5),
-                functools.partial(peers.nearest, df, 5),
+                *(functools.partial(peer, df, 5) for peer in NEAREST_PEERS.values()),
             )
             times = {
-                call: [seconds(work, 0.2, 15) for work in both] for call, both in calls.items()
+                call: (seconds(ours, 0.2, 15), min(seconds(peer, 0.2, 15) for peer in theirs))
+                for call, (ours, *theirs) in calls.items()
             }
             call, (ours, theirs) = max(times.items(), key=lambda item: item[1][0] - item[1][1])
             row(
@@ -276,6 +308,24 @@ def large():
     )
 
 
+def ten_million():
+    heading(
+        "Ward on ten million distinct rows",
+        "Table",
+        "A million",
+        "Ten million",
+        "Ratio",
+        "Peak memory",
+    )
+    for name in ("million", "noisy_diamonds"):
+        (small, _), (large, peak) = (
+            in_new_process("df.gower.cluster()", reading(table(name, rows)))
+            for rows in (1_000_000, 10_000_000)
+        )
+        ratio = verdict(f"{large / small:.1f}x", large <= 15 * small)
+        row(name, duration(small), duration(large), ratio, verdict(size(peak), peak < 16e9))
+
+
 def streams():
     heading("Memory and streaming", *ALONE)
     diamonds, out = table("diamonds"), repr(str(FOLDER / "out.parquet"))
@@ -314,16 +364,18 @@ def starts():
     heading("Starting up", "Work", "Time", "Target")
     taken = min(in_new_process("import polars_gower", "import polars")[0] for _ in range(5))
     row("`import polars_gower` after Polars", duration(taken), verdict("100 ms", taken < 0.1))
-    work = "import polars as pl, polars_gower\n"
-    work += f"pl.read_parquet({saved(table('diamonds', 300))}).gower.cluster()"
-    env = os.environ | {"NUMBA_CACHE_DIR": str(FOLDER / "cache")}
-    for state, limit, runs in (("nothing compiled", 8, 1), ("compiled before", 1.5, 3)):
-        taken = seconds(lambda: in_new_process(work, "", env), 5, runs)
-        row(
-            f"a new process clusters 300 rows, {state}",
-            duration(taken),
-            verdict(duration(limit), taken < limit),
-        )
+    for rows, limits in ((300, (8, 1.5)), (100_000, (20, None))):
+        work = f"{reading(table('flights', rows))}\ndf.gower.cluster()"
+        env = os.environ | {"NUMBA_CACHE_DIR": str(FOLDER / f"cache_{rows}")}
+        for state, limit, runs in zip(
+            ("nothing compiled", "compiled before"), limits, (1, 3), strict=True
+        ):
+            taken = seconds(functools.partial(in_new_process, work, "", env), 5, runs)
+            row(
+                f"a new process clusters {rows:,} flights, {state}",
+                duration(taken),
+                verdict(duration(limit), taken < limit) if limit else "",
+            )
 
 
 def dask():
@@ -359,7 +411,19 @@ def dask():
             )
 
 
-SECTIONS = [distances, linkages, exactness, searches, small, stalls, large, streams, starts, dask]
+SECTIONS = [
+    distances,
+    linkages,
+    exactness,
+    searches,
+    small,
+    stalls,
+    large,
+    ten_million,
+    streams,
+    starts,
+    dask,
+]
 
 if __name__ == "__main__":
     compile_kernels()

@@ -29,7 +29,7 @@ from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.index import Index
 from polars_gower.search.kd_splits import kd_splits
 
-_TABLE_COPIES = 3  # Collapsed, and in the blocks of the tree or of a pass.
+_TABLE_COPIES = 2.6  # Collapsed, and in the blocks of the tree or of a pass.
 _ENTRIES_PER_BATCH = 1 << 19
 _LESS_MEMORY = "cluster fewer rows, or split them into groups with by="
 _NO_MATRIX = "use ward, average, complete, weighted or single, which hold no matrix"
@@ -107,11 +107,11 @@ def _most_on_a_matrix(table: Table, tuning: Tuning) -> int:
 
 
 def _require_memory(table: Table, rows: int, linkage: Linkage, runner: Runner) -> None:
-    needed, advice = 8 * rows * rows, _LESS_MEMORY
+    needed, advice = 8.0 * rows * rows, _LESS_MEMORY
     if not linkage.is_matrix_free:
         advice = f"{_NO_MATRIX}, or {advice}"
     elif rows > _most_on_a_matrix(table, runner.tuning):
-        needed = list_linkage.bytes_needed(table, rows, linkage, runner.tuning)
+        needed = list_linkage.bytes_needed(table, rows, linkage.method, runner.tuning)
         if linkage.method == Method.SINGLE:
             needed = boruvka.BYTES_PER_ROW * rows
         needed += _TABLE_COPIES * rows * sum(array[:1].nbytes for array in table.rows)

@@ -35,17 +35,13 @@ class Comparison(NamedTuple):
     right: Table
     is_resident: bool
     formula: Formula  # Without resident lookups, it gives lower bounds.
-    measure: Measure = Distance()
+    measure: Measure = Distance()  # Only the tree can search by another.
 
     @staticmethod
     def of(left: Table, right: Table, tuning: Tuning) -> "Comparison":
         is_resident = _are_resident(_lookup_sizes(left, right), tuning)
         formula = _with_lookups(left, right) if is_resident else formula_for(left, right)
         return Comparison(left, right, is_resident, formula)
-
-    @property
-    def is_exact(self) -> bool:
-        return isinstance(self.measure, Distance)
 
     def rows_per_task(self, targets: int) -> int:
         """How many queries of so many targets each make a task."""
@@ -85,7 +81,6 @@ class Comparison(NamedTuple):
             start, stop = ranges.take(part)
             yield Tile(
                 self.formula,
-                self.measure,
                 rows,
                 positions,
                 start,
@@ -111,7 +106,6 @@ class Comparison(NamedTuple):
                 first_block = first // LANES
                 yield Tile(
                     formula,
-                    self.measure,
                     left.rows,
                     positions,
                     start,

@@ -38,7 +38,7 @@ _COUNT_ABSENCES, _SKIP_ABSENCES = np.False_, np.True_
 
 @compiled_protocol
 class Measure(Protocol):
-    """What the tile loop and the tree compute. Another class may stand in for the distance."""
+    """What a search of the tree computes. Another class may stand in for the distance."""
 
     def to_rows(
         self, formula: Formula, rows: Rows, row: int, blocks: Blocks, block: int, least: float

@@ -86,14 +86,13 @@ def _columns_of(comparison: Comparison) -> list[_Column]:
     """The categories and the linear gaps, sorted as the screen wants them."""
     table, formula, columns = comparison.right, comparison.formula, []
     metric = table.metric
-    number_of = {index: place for place, index in enumerate(metric.number_order)}
     for code, (index, weight) in enumerate(zip(metric.code_order, metric.weights, strict=True)):
         has_nulls = formula.nullable[code]
         if isinstance(metric.columns[index].term, Mismatch):
             sort = _Sort.GUARDED_CATEGORY if has_nulls else _Sort.SURE_CATEGORY
             columns.append(_Column(sort, code, weight, weight))
             continue
-        place = number_of[index]
+        place = metric.codes_of_numbers.index(code)
         gap, spread = formula.gaps[place], float(table.high[place]) - float(table.low[place])
         greatest = min(spread, float(gap["cap"])) * float(gap["scale"])
         if gap["shape"] == Shape.LINEAR and 0 < greatest < math.inf:

@@ -7,7 +7,7 @@ time, so that a strip stays in the first-level cache while many queries meet it.
 from typing import NamedTuple, Protocol
 
 from polars_gower.metric.formula import Formula
-from polars_gower.metric.kernel import Measure
+from polars_gower.metric.kernel import distance_block
 from polars_gower.metric.layout import Blocks, Rows
 from polars_gower.runtime.arrays import Ints
 from polars_gower.runtime.jit import compiled, compiled_protocol
@@ -21,7 +21,6 @@ ALL_BLOCKS = -1
 
 class Tile(NamedTuple):
     formula: Formula
-    measure: Measure
     rows: Rows
     queries: Ints  # Each row's position among the queries of the task.
     start: Ints  # The targets that each row meets.
@@ -88,7 +87,7 @@ def _reduce_tile(tile: Tile, reduction: _Steps) -> None:
                     block = first + lowest_bit(wanted)
                     wanted &= wanted - 1
                     held = block - tile.first_block
-                    distances = tile.measure.to_rows(formula, rows, row, blocks, held, coverage)
+                    distances = distance_block(formula, rows, row, blocks, held, coverage)
                     reduction.add_block(tile, row, block, distances)
                 reduction.end_row(tile, row, strip)
             strip += 1

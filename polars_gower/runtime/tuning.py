@@ -42,9 +42,10 @@ class Tuning:
 
     # Up to here a matrix is quicker than neighbour lists; 2.5 times as far if distances are dear.
     most_rows_on_a_matrix: int = 2048
-    # A table is narrow if the tree costs at most this share of brute force. Its neighbour lists
-    # are then refreshed by searches, which are cheap, so short lists do.
+    # A table is narrow if the tree costs at most this share of brute force, and no column's
+    # categories are rarer than this. Its lists are then refreshed by cheap searches, and are short.
     most_tree_cost_if_narrow: float = 0.15
+    rows_per_category_if_narrow: float = 50
     searched_list: int = 16
     # The searches end when measuring what they find costs this share of what it saves.
     most_measuring_cost: float = 1
@@ -52,7 +53,8 @@ class Tuning:
     short_list: int = 48
     long_list: int = 128
     rows_for_long_lists: int = 100_000
-    most_entries: int = 1 << 27  # Of all the lists together, so long lists shorten on huge tables.
+    # Lists shorten so that all together have no more entries, down to those of a narrow table.
+    most_entries: int = 100_000_000
     # A refresh of the lists that does not shrink the clusters by this factor is not repeated.
     least_shrinkage: float = 1.2
 
@@ -65,7 +67,7 @@ class Tuning:
     final_share_if_paired: float = 0.25
     most_final_side: int = 20_000
     # Complete linkage gives up on boxes once it has measured this share of the pairs of rows.
-    most_share_measured_lazily: float = 0.2
+    most_share_measured_lazily: float = 0.12
 
     # The neighbours that each row keeps for Boruvka's rounds.
     boruvka_neighbours: int = 8

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.kernel import Distance
 from polars_gower.metric.screen import Screen
 from polars_gower.metric.screen_encoding import screen_of
 from polars_gower.metric.table import Table
@@ -24,12 +25,13 @@ from polars_gower.search.tree_search import search_tree
 
 _PROBES = 32
 # Costs, as measured, in blocks of plain brute force.
-_NODE_COST = 2.5  # Opening a node of the tree.
+_NODE_COST, _NODE_COLUMNS = 1.3, 20  # Opening a node of the tree, and its fixed part in columns.
 _HIT_COST = 0.5  # Putting one of the tree's hits in order.
 _NEIGHBOUR_COST = 4.0  # Keeping one of the k nearest.
-_SCREEN_COST = 0.12  # A block on the screen.
-_SURVIVOR_COST = 1.5  # A block that passes it.
-_PASSES_PER_NEIGHBOUR = 4  # More blocks pass while the reach is still closing in.
+_SCREEN_COST = 0.25  # A block on the screen.
+_SURVIVOR_COST = 1.2  # A block that passes it.
+_OFFERS_PER_NEIGHBOUR = 7  # Brute force meets so many better candidates before the best.
+_OFFER_COLUMNS = 32  # An offer costs as much as a block of so many columns.
 _LOOKUP_COST = 5.0  # A block whose lookups are computed for its tile.
 _REMEASURING_COST = 2.0  # One pair whose lookups are computed after the tree found it.
 
@@ -82,45 +84,38 @@ class Planner:
 
         `brute_force_share` is how much of the usual cost brute force would have.
         """
-        tuning, count = self._tuning, len(queries.rows)
-        pairs = int(queries.ranges.sizes.sum())
+        tuning, pairs = self._tuning, int(queries.ranges.sizes.sum())
         tags = self._positions if target_tags is None else target_tags
-        size = 2 * comparison.rows_per_task(pairs // max(count, 1))
-        if not comparison.is_resident:
-            size = max(size, _FEWEST_QUERIES_WITH_LOOKUPS)
-        best = Plan(Route(None, Screen.none(), tags), size)
+        best = _brute_force(comparison, queries, Route(None, Screen.none(), tags))
         if not pairs:
             return best
-
         probes = _probes_of(queries)
         blocks = brute_force_share * probes.ranges.sizes.sum() / LANES
-        least_cost = blocks * (1 if comparison.is_resident else _LOOKUP_COST)
-        pairs_per_target = pairs / len(self._targets)
+        offers = _OFFERS_PER_NEIGHBOUR * (k or 0) * len(probes.rows)
+        offering = offers * _OFFER_COLUMNS / self._targets.metric.cost
+        least_cost = offering + blocks * (1 if comparison.is_resident else _LOOKUP_COST)
 
         # The k nearest by a lower bound need not be the k nearest, but all within a limit are.
         can_prune = comparison.is_resident or k is None
-        if can_prune and (pairs_per_target > tuning.pairs_per_target_for_a_tree or self._tree):
+        repays_a_tree = pairs > tuning.pairs_per_target_for_a_tree * len(self._targets)
+        needs_a_tree = not isinstance(comparison.measure, Distance)
+        if needs_a_tree or (can_prune and (repays_a_tree or self._tree is not None)):
             route = self._by_tree(target_tags)
             cost = self._tree_cost(comparison, route, probes, k)
-            if cost / tuning.most_tree_cost <= least_cost:
+            if needs_a_tree or cost / tuning.most_tree_cost <= least_cost:
                 blocks_per_query = cost / len(probes.rows) + _NEIGHBOUR_COST * (k or 1)
                 most = _COLUMN_BLOCKS_PER_TREE_TASK / (blocks_per_query * self._targets.metric.cost)
                 best = Plan(route, int(most) + _FEWEST_QUERIES_PER_TREE_TASK)
                 least_cost = cost / tuning.most_tree_cost
 
         rows = len(comparison.left) + len(self._targets)
-        is_large = pairs > tuning.pairs_per_row_for_a_screen * rows
-        if is_large and comparison.is_exact and _SCREEN_COST * blocks < least_cost:
+        repays_a_screen = pairs > tuning.pairs_per_row_for_a_screen * rows
+        screening = offering + _SCREEN_COST * blocks
+        if repays_a_screen and not needs_a_tree and screening < least_cost:
             route = Route(None, self._screen_for(comparison), tags)
-            cost = _SCREEN_COST * blocks + self._survivor_cost(comparison, route, probes, k)
+            cost = screening + self._survivor_cost(comparison, route, probes, k)
             if cost / tuning.most_screen_cost < least_cost:
-                size = _SCREENED_QUERIES_PER_TASK
-                best = Plan(
-                    route,
-                    max(size, 8 * comparison.rows_per_task(pairs // count))
-                    if comparison.is_resident
-                    else size,
-                )
+                best = _brute_force(comparison, queries, route)
         return best
 
     def tree_cost(self, comparison: Comparison, queries: Queries, k: int) -> float:
@@ -132,11 +127,12 @@ class Planner:
     def _tree_cost(
         self, comparison: Comparison, route: Route, probes: Queries, k: int | None
     ) -> float:
+        per_node = _NODE_COST + _NODE_COLUMNS / self._targets.metric.cost
         if k is not None:
             nearest = NearestK.of(probes, self._targets, k, is_tolerant=False)
-            return _NODE_COST * route.visit(comparison, probes, nearest)
+            return per_node * route.visit(comparison, probes, nearest)
         within = WithinLimit.of(probes, room=int(probes.ranges.sizes.sum()))
-        cost = _NODE_COST * route.visit(comparison, probes, within)
+        cost = per_node * route.visit(comparison, probes, within)
         per_hit = _HIT_COST if comparison.is_resident else _HIT_COST + _REMEASURING_COST
         return float(cost + per_hit * within.hit_count[0])
 
@@ -151,7 +147,7 @@ class Planner:
             route.visit(comparison, probes, nearest)
             reaches = nearest.best.neighbours().distances[:, -1].copy()
         _, blocks = route.screen.survivors(probes.rows, probes.ranges, reaches)
-        return _SURVIVOR_COST * blocks * (1 if k is None else _PASSES_PER_NEIGHBOUR)
+        return _SURVIVOR_COST * blocks * (1 if k is None else _OFFERS_PER_NEIGHBOUR)
 
     @functools.cached_property
     def _positions(self) -> Ints:
@@ -174,6 +170,17 @@ class Planner:
         if self._screened is None or self._screened[0] is not comparison:
             self._screened = comparison, screen_of(comparison)
         return self._screened[1]
+
+
+def _brute_force(comparison: Comparison, queries: Queries, route: Route) -> Plan:
+    if not comparison.is_resident and route.screen.is_used:
+        return Plan(route, _SCREENED_QUERIES_PER_TASK)
+    size = 2 * comparison.rows_per_task(
+        int(queries.ranges.sizes.sum()) // max(len(queries.rows), 1)
+    )
+    if not comparison.is_resident:
+        return Plan(route, max(size, _FEWEST_QUERIES_WITH_LOOKUPS))
+    return Plan(route, max(4 * size, _SCREENED_QUERIES_PER_TASK) if route.screen.is_used else size)
 
 
 def _probes_of(queries: Queries) -> Queries:

@@ -106,7 +106,7 @@ def _open_inner_node(search: _Search, packet: int, visitors: int, node: int, dep
         visitors &= visitors - 1
         query, bit = unsigned(packet) + member, 1 << signed(member)
         coverage = max(formula.least_shared_weight, queries.least_shared_weight[query])
-        bounds = measure.to_boxes(formula, rows, query, low, high, block, coverage)
+        bounds = measure.to_boxes(formula, rows, signed(query), low, high, block, coverage)
         store(path.distances, (depth, member), bounds)
         if queries.prefers_like_nulls:
             store(
@@ -136,7 +136,7 @@ def _open_leaf(search: _Search, packet: int, visitors: int, node: int, depth: in
         visitors &= visitors - 1
         opened += 1
         coverage = max(formula.least_shared_weight, queries.least_shared_weight[query])
-        distances = measure.to_rows(formula, rows, query, leaves, node, coverage)
+        distances = measure.to_rows(formula, rows, signed(query), leaves, node, coverage)
         near = bits((distances <= collector.reach(query)) & is_row)
         if not near:
             continue

@@ -30,7 +30,12 @@ SMALL = Tuning(
     most_final_side=8,
     boruvka_neighbours=2,
 )
-NARROW = replace(SMALL, most_tree_cost_if_narrow=np.inf, most_measuring_cost=np.inf)
+NARROW = replace(
+    SMALL,
+    most_tree_cost_if_narrow=np.inf,
+    rows_per_category_if_narrow=1,
+    most_measuring_cost=np.inf,
+)
 IN_A_TREE = {"pairs_per_target_for_a_tree": 0, "most_tree_cost": np.inf}
 IN_TILES = {"most_tree_cost": 1e-9, "fewest_rows_per_chunk": 32}
 PATHS = {

@@ -23,7 +23,12 @@ CASES["tied nulls"] = (
 CASES["mostly null"] = (generators.mostly_null(400, np.random.default_rng(0)), {})
 
 
-TREE = Tuning(pairs_per_target_for_a_tree=0, most_tree_cost=np.inf, most_hits_per_task=5000)
+TREE = Tuning(
+    pairs_per_target_for_a_tree=0,
+    most_tree_cost=np.inf,
+    most_hits_per_task=5000,
+    fewest_rows_per_chunk=64,
+)
 SCREEN = replace(
     TREE, pairs_per_target_for_a_tree=np.inf, pairs_per_row_for_a_screen=0, most_screen_cost=np.inf
 )

@@ -40,7 +40,7 @@ _MARGIN = 1e-11
 
 
 class ClusterBound(NamedTuple):
-    """A `Measure` of summaries. Two clusters get the same bits whichever is the query."""
+    """The `Measure` of summaries."""
 
     layout: Layout
     margin: float

@@ -32,6 +32,7 @@ from polars_gower.runtime.arrays import (
 )
 from polars_gower.runtime.jit import compiled, inline
 from polars_gower.runtime.tasks import Runner
+from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.index import Index
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, steps_onward
@@ -53,8 +54,12 @@ class _Work(NamedTuple):
     ran_out: Flags
 
 
-def can_search(rows: Comparison, method: int) -> bool:
-    return rows.is_resident if method == Method.COMPLETE else can_bound(rows.formula)
+def can_search(rows: Comparison, method: int, tuning: Tuning) -> bool:
+    if method == Method.COMPLETE:
+        return rows.is_resident
+    # Clusters soon mix categories that are rare, and then a mode says little.
+    most_categories = len(rows.left) / tuning.rows_per_category_if_narrow
+    return can_bound(rows.formula) and rows.left.rows.codes.max() <= most_categories
 
 
 def lists_by_search(
@@ -62,7 +67,7 @@ def lists_by_search(
 ) -> NeighbourLists | None:
     """None if a few clusters show that the bounds leave too much to measure."""
     search, tuning, count = _Search(clusters, rows, runner), runner.tuning, clusters.number
-    probes = evenly_spaced(count, _PROBES)
+    everyone, probes = np.arange(count), evenly_spaced(count, _PROBES)
     work = search.settle(probes, search.least_bounds(probes, tuning.long_list))
     saving = passes_saved * (_SAVING_PER_ROW * len(rows.left) + _SAVING_PER_CLUSTER * count)
     usual = int(np.quantile(work.entries, 0.75))
@@ -70,8 +75,8 @@ def lists_by_search(
         return None
 
     length = int(np.clip(_ENTRIES_PER_MEASURED * usual, tuning.searched_list, tuning.long_list))
-    lists = search.lists_of_bounds(length)
-    waiting = np.flatnonzero(search.settle(np.arange(count), lists).ran_out)
+    lists = search.least_bounds(everyone, length)
+    waiting = everyone[search.settle(everyone, lists).ran_out]
     length *= _DEEPENING
     while 0 < len(waiting) * length <= 2 * lists.distances.size and length <= _DEEPEST:
         longer = search.least_bounds(waiting, length)
@@ -97,17 +102,13 @@ class _Search:
         self._order, self._places = order.astype(np.int32), inverse_of(order)
         self._index = Index(self._bounds.left, groups, runner.tuning)
 
-    def lists_of_bounds(self, length: int) -> NeighbourLists:
-        length = min(length, self._clusters.number - 1)
-        distances, targets = self._index.nearest_to_each(self._bounds, length, self._runner)
-        found = Neighbours(distances[self._places], self._order[targets[self._places]])
-        return NeighbourLists.of(found, is_exact=False)
-
     def least_bounds(self, owners: Ints, length: int) -> NeighbourLists:
-        """The lists of only some clusters."""
         count = self._clusters.number
         queries, length = Queries.of_each(count).take(self._places[owners]), min(length, count - 1)
-        distances, targets = self._index.nearest(self._bounds, queries, length, self._runner)
+        stage = "neighbours" if len(owners) == count else None
+        distances, targets = self._index.nearest(
+            self._bounds, queries, length, self._runner, stage=stage
+        )
         return NeighbourLists.of(Neighbours(distances, self._order[targets]), is_exact=False)
 
     def settle(self, owners: Ints, lists: NeighbourLists, beyond: float = 1) -> _Work:

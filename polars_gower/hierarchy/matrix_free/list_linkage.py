@@ -36,15 +36,16 @@ from polars_gower.search.index import Index
 from polars_gower.search.kd_splits import Splits
 
 # As measured: the lists with a search's or a refresh's scratch space, and the rest.
-_BYTES_PER_ENTRY, _BYTES_PER_ROW = 32, 500
+_BYTES_PER_ENTRY, _BYTES_PER_ROW = 32, 250
 _SIDES_PER_LEFTOVER = 2  # While rounds go well, they run on to this fraction of the wanted side.
 _PASSES_TO_FINISH = 8  # In cost, if there are too many clusters for the final matrix.
 
 
-def bytes_needed(table: Table, rows: int, linkage: Linkage, tuning: Tuning) -> int:
+def bytes_needed(table: Table, rows: int, method: Method, tuning: Tuning) -> int:
     """For a group of so many of the table's rows."""
-    lists = _BYTES_PER_ENTRY * tuning.list_length(rows, rows) * rows
-    side = _greatest_side(table, rows, linkage.method, tuning)
+    # Lists that exceed `most_entries` are the shortest, and take far less for each entry.
+    lists = _BYTES_PER_ENTRY * min(tuning.list_length(rows, rows) * rows, tuning.most_entries)
+    side = _greatest_side(table, rows, method, tuning)
     return max(lists, 8 * side * side) + _BYTES_PER_ROW * rows
 
 
@@ -65,9 +66,8 @@ def merges_from_lists(
         return lists_by_search(clusters, rows, passes_saved, runner)
 
     def by_pass(clusters: Clusters) -> NeighbourLists:
-        return lists_by_pass(
-            clusters, table, tuning.list_length(clusters.number, len(table)), runner
-        )
+        length = tuning.list_length(clusters.number, len(table))
+        return lists_by_pass(clusters, table, length, runner)
 
     if is_narrow:
         clusters = _refreshed(clusters, by_search, tuning.wanted_side(len(table)), rows, runner)
@@ -90,7 +90,7 @@ def _after_first_lists(
     tuning, count = runner.tuning, clusters.number
     index = Index(rows.left, np.array([0, count]), tuning, splits)
     length = min(tuning.searched_list, count - 1)
-    is_narrow = can_search(rows, clusters.method)
+    is_narrow = can_search(rows, clusters.method, tuning)
     is_narrow = is_narrow and index.tree_cost(rows, length) <= tuning.most_tree_cost_if_narrow
     if not is_narrow:  # Passes are dear, and long lists need fewer.
         length = tuning.list_length(count, count)

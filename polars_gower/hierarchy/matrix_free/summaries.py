@@ -56,11 +56,9 @@ class Layout(NamedTuple):
     @staticmethod
     def of(table: Table, formula: Formula, method: int) -> "Layout":
         metric, columns, width = table.metric, [], len(formula.gaps)
-        number_of = {column: place for place, column in enumerate(metric.number_order)}
-        for code, (column, weight) in enumerate(
-            zip(metric.code_order, metric.weights, strict=True)
-        ):
-            number, scale, lowest = number_of.get(column, NOT_FOUND), weight, 0.0
+        number_of = {code: number for number, code in enumerate(metric.codes_of_numbers)}
+        for code, weight in enumerate(metric.weights):
+            number, scale, lowest = number_of.get(code, NOT_FOUND), weight, 0.0
             if number != NOT_FOUND:
                 gap, lowest = formula.gaps[number], table.low[number]
                 scale = gap["scale"] if gap["shape"] == Shape.LINEAR else 0.0  # Or it is constant.
