@@ -17,6 +17,8 @@ from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES
 
 _MOST_COLUMNS = 4096  # Beyond this, a column has too few steps to tell anything.
+_FINEST = 1e-100  # Scaling up smaller distances could overflow.
+_SLACK = 2  # Steps, for rounding the limit and the scaled values.
 _LONGEST = FULL_SCALE // 2 - 1  # Two lengths must add up within 16 bits.
 _MOST_EDITS = 32.0  # The screen tells apart limits of up to so many edits.
 _ROUNDING = 1 - 1e-6  # More than single precision loses in a few operations.
@@ -40,20 +42,21 @@ class _Column(NamedTuple):
 def screen_of(comparison: Comparison) -> Screen:
     left, right, formula = comparison.left, comparison.right, comparison.formula
     weights, columns = right.metric.weights, _columns_of(comparison)
-    if len(weights) > _MOST_COLUMNS:
-        return Screen.none()
     # Resident terms are quicker to look up than to bound.
     lookups = {} if comparison.is_resident else right.metric.lookups
     bounds = {at: term.letter_bound for at, term in lookups.items() if term.letter_bound}
 
-    # The weights fill the scale, and so would the greatest term in every column.
-    slack = len(columns) + 2
-    per_weight = (FULL_SCALE - slack - len(weights)) / sum(weights)
     terms = [column.greatest / column.weight for column in columns]
     terms += [1.0 if bound.is_scaled else _MOST_EDITS for bound in bounds.values()]
-    greatest_term = max(terms, default=0.0) or 1.0
-    per_term = per_weight / greatest_term
+    greatest_term = max(terms, default=0.0)
+    multiplier = formula.total_weight if formula.is_summed else 1.0
+    if len(weights) > _MOST_COLUMNS or min(greatest_term, multiplier) < _FINEST:
+        return Screen.none()
 
+    # The weights fill the scale, and so would the greatest term in every column. Each column
+    # leaves room for rounding its weight up, and for its step of slack.
+    per_weight = (FULL_SCALE - 2 * len(weights) - _SLACK) / sum(weights)
+    per_term = per_weight / greatest_term
     caps = np.array([int(column.greatest * per_term) for column in columns], np.uint16)
     sorts = np.array([column.sort for column in columns], np.int64)
     caps[sorts == _Sort.SURE_CATEGORY] //= 2
@@ -66,7 +69,6 @@ def screen_of(comparison: Comparison) -> Screen:
 
     targets, count = encoded(right), len(right)
     queries = targets[:, :count] if left is right else encoded(left)[:, : len(left)]
-    multiplier = formula.total_weight if formula.is_summed else 1.0
     return Screen(
         queries=queries.T.copy(),
         targets=targets,
@@ -75,7 +77,7 @@ def screen_of(comparison: Comparison) -> Screen:
         weights=steps,
         counted=_counted(bounds, formula.gaps["scale"] * per_term, len(columns)),
         fixed_weight=all_steps - int(steps[sorts >= _Sort.GUARDED_NUMBER].sum()),
-        slack=int(np.isin(sorts, [_Sort.SURE_NUMBER, _Sort.GUARDED_NUMBER]).sum()) + 2,
+        slack=int(np.isin(sorts, [_Sort.SURE_NUMBER, _Sort.GUARDED_NUMBER]).sum()) + _SLACK,
         is_squared=formula.is_squared,
         limit_per_distance=(FULL_SCALE + 1) / (multiplier * greatest_term),
         fill=formula.fill * _ROUNDING if formula.is_filled else math.inf,
@@ -112,7 +114,8 @@ def _encoded(
 ) -> Array:
     """A row of steps for each column. Clipping numbers to the targets' range widens no gap."""
     # An odd number of cache lines, so that the columns do not crowd into the same cache sets.
-    width = ((len(table) + BAND) // LANES + 1 | 1) * LANES
+    lines = (len(table) + BAND) // LANES + 1
+    width = (lines + (lines % 2 == 0)) * LANES
     padded = aligned_zeros((len(columns) + sum(map(len, counts)) + 1, width), np.uint16)
     steps = padded[:, : len(table)]
     for at, (sort, place, _, _, scale) in enumerate(columns):

@@ -82,7 +82,8 @@ def _reduce_tile(tile: Tile, reduction: _Steps) -> None:
                 has_more |= first + tile.strip < end
                 coverage = reduction.shared_weight_needed(tile, row)
                 stop = max(first, min(first + tile.strip, end))
-                wanted = reduction.wanted_blocks(tile, row, first, stop) & (1 << stop - first) - 1
+                in_strip = (1 << (stop - first)) - 1
+                wanted = reduction.wanted_blocks(tile, row, first, stop) & in_strip
                 while wanted:
                     block = first + lowest_bit(wanted)
                     wanted &= wanted - 1

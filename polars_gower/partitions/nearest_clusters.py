@@ -31,7 +31,7 @@ _PAIRS_PER_BATCH = 1 << 20
 def own_sums_and_nearest_means(
     distinct: Distinct, groups: Offsets, runner: Runner
 ) -> tuple[Floats, Floats]:
-    """The groups of `distinct` are the clusters. A row alone in its group's one has infinity."""
+    """The groups of `distinct` are the clusters. With no other cluster, the mean is infinite."""
     table, clusters, copies = distinct.table, distinct.groups, distinct.copies
     owners, sizes = owners_of(clusters), np.diff(distinct.runs[clusters])
 

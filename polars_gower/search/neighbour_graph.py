@@ -76,8 +76,9 @@ def neighbour_graph(
 def _pairs_of_chunks(count: int) -> Iterator[tuple[int, int]]:
     """Near ones first, since they set tight limits. Those in a row seldom share a chunk."""
     for gap in range(count):
-        for first in sorted(range(count - gap), key=lambda at: gap and at // gap % 2):
-            yield first, first + gap
+        for turn in (0, 1):
+            firsts = (at for at in range(count - gap) if at // max(gap, 1) % 2 == turn)
+            yield from ((first, first + gap) for first in firsts)
 
 
 class _BothWays(NamedTuple):
