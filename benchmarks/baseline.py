@@ -43,6 +43,9 @@ WORKS = [  # The table, its rows, the calls and the gain.
     ("million", 1_000_000, ["ward"], 4),
     ("million", 1_000_000, ["average"], 3),
 ]
+# No threshold was tuned on these, and they have no target.
+UNTUNED = ["nafld2", "us_employment", "mortgages", "CPSSW8", "gss_abortion", "hotel_rates"]
+WORKS += [(name, None, [*BOTH, "complete"], None) for name in UNTUNED]
 _SCRIPT = """
 import json
 from measuring import seconds
@@ -52,7 +55,7 @@ text = dict(kinds=dict(name=pg.Text)) if "name" in df.columns else dict()
 if "assign" in {call!r}:
     new = df.select(pl.col(name).shuffle(seed) for seed, name in enumerate(df.columns))
     labelled = df.with_columns(cluster=pl.int_range(pl.len()) % 5)
-print(json.dumps([seconds(lambda: {call}, patience=15, most=3), peak_bytes()]))
+print(json.dumps([seconds(lambda: {call}, patience=12, most=3), peak_bytes()]))
 """
 
 
@@ -71,4 +74,5 @@ if __name__ == "__main__":
             code = reading(df)
             (now, peak), (then, _) = (timed(at.resolve(), code, CALLS[call]) for at in checkouts)
             times = duration(now), size(peak), duration(then), f"{then / now:.1f}x"
-            row(f"{call}, {name} {df.height:,}", *times, verdict(f"{gain}x", then >= gain * now))
+            aim = verdict(f"{gain}x", then >= gain * now) if gain else ""
+            row(f"{call}, {name} {df.height:,}", *times, aim)

@@ -24,11 +24,19 @@ FRAME = generators.few_nulls(6_000, np.random.default_rng(0))
 KINDS, OPTIONS = every_term(300, np.random.default_rng(0))
 FLAGS = generators.numbers(np.random.default_rng(0).random((3_000, 24)) < 0.4)
 GROUPED = FRAME.with_columns(group=pl.int_range(pl.len()) // 300)
+NARROW = Tuning(most_tree_cost_if_narrow=np.inf)
+SCREENED = Tuning(most_tree_cost=1e-9, most_screen_cost=np.inf)
 JOBS = {
     "nearest": lambda **run: FRAME.gower.nearest(k=3, **run),
     "ward": lambda **run: FRAME.gower.cluster(**run),
     "no tree": lambda **run: FLAGS.gower.cluster(method="average", **run),
     "single, no tree": lambda **run: FLAGS.gower.cluster(method="single", **run),
+    "searches": lambda **run: FRAME.gower.cluster(_tuning=NARROW, **run),
+    "complete, searches": lambda **run: FRAME.gower.cluster(
+        method="complete", _tuning=NARROW, **run
+    ),
+    "screen": lambda **run: FLAGS.gower.nearest(k=3, _tuning=SCREENED, **run),
+    "small clusters": lambda **run: FRAME.gower.with_clusters(k=5_900, details=True, **run),
     "single": lambda **run: FRAME.gower.cluster(method="single", **run),
     "pairs": lambda **run: FRAME.head(2_000).lazy().gower.distance(**run).collect(),
     "close pairs": lambda **run: FRAME.gower.distance(max_distance=0.01, **run),

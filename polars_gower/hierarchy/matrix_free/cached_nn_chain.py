@@ -41,10 +41,9 @@ def finish_with_cached_rows(clusters: Clusters, table: Table, entries: int, runn
         if slot == NOT_FOUND:
             continue
 
-        # Give up the row that is cheapest to measure again, but not one that the chain is using.
-        worth = np.where(
-            holders == NOT_HELD, 0.0, clusters.members.lengths[clusters.firsts[holders]]
-        )
+        # Give up the row of the smallest cluster, which is cheapest to measure again or is merged
+        # away, but not one that the chain is using.
+        worth = np.where(holders == NOT_HELD, 0.0, clusters.sizes[holders])
         in_use = matrix.offsets[chain.links[max(chain.length[0] - 2, 0) : chain.length[0]]]
         worth[in_use[in_use != NOT_HELD] // count] = np.inf
         place = int(worth.argmin())
