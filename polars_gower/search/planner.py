@@ -113,9 +113,10 @@ class Planner:
         screening = offering + _SCREEN_COST * blocks
         if repays_a_screen and not needs_a_tree and screening < least_cost:
             route = Route(None, self._screen_for(comparison), tags)
-            cost = screening + self._survivor_cost(comparison, route, probes, k)
-            if cost / tuning.most_screen_cost < least_cost:
-                best = _brute_force(comparison, queries, route)
+            if route.screen.is_used:
+                cost = screening + self._survivor_cost(comparison, route, probes, k)
+                if cost / tuning.most_screen_cost < least_cost:
+                    best = _brute_force(comparison, queries, route)
         return best
 
     def tree_cost(self, comparison: Comparison, queries: Queries, k: int) -> float:
@@ -139,8 +140,6 @@ class Planner:
     def _survivor_cost(
         self, comparison: Comparison, route: Route, probes: Queries, k: int | None
     ) -> float:
-        if not route.screen.is_used:
-            return np.inf
         reaches = probes.limits
         if k is not None:
             nearest = NearestK.of(probes, self._targets, k, is_tolerant=False)
