@@ -89,7 +89,8 @@ def close_pairs(
                 count += len(rows)
                 size.require(count, runner)
                 if encoded.inputs.by:  # Or else the targets lie in their own order.
-                    rows, others = rows if encoded.inputs.has_other else order[rows], order[others]
+                    rows = rows if encoded.inputs.has_other else order[rows]
+                    others = order[others]
                 yield batch, Pairs(rows, others, distances)
 
     return search()

@@ -71,7 +71,7 @@ def prepare_sums(
     if not pays or lacks_coverage(table).any():
         return Sums(comparison, sources, targets, takes_greatest, None)
 
-    inverse = (formula.total_weight if formula.is_summed else 1.0) / covered_weight(table)
+    inverse = formula.multiplier / covered_weight(table)
     shares, target_shares = sources.weights * inverse, targets.weights * inverse
 
     def chunk_of(wanted: slice) -> _Chunk:

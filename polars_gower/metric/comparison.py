@@ -79,16 +79,7 @@ class Comparison(NamedTuple):
         for part in split_by_cost(ranges.sizes, _COLUMN_PAIRS_PER_TILE / self.left.metric.cost):
             rows, positions = queries.rows.take(part), np.arange(part.start, part.stop)
             start, stop = ranges.take(part)
-            yield Tile(
-                self.formula,
-                rows,
-                positions,
-                start,
-                stop,
-                self.right.blocks,
-                0,
-                self.strip,
-            )
+            yield Tile(self.formula, rows, positions, start, stop, self.right.blocks, 0, self.strip)
 
     def _tiles_with_own_lookups(self, queries: Table, ranges: Ranges) -> Iterator[Tile]:
         most_queries = _tile_queries(queries)

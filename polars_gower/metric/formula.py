@@ -63,3 +63,8 @@ class Formula(NamedTuple):
     is_filled: bool
     fill: float
     is_squared: bool
+
+    @property
+    def multiplier(self) -> float:
+        """What turns a mean of terms into a distance."""
+        return self.total_weight if self.is_summed else 1.0

@@ -49,8 +49,7 @@ def screen_of(comparison: Comparison) -> Screen:
     terms = [column.greatest / column.weight for column in columns]
     terms += [1.0 if bound.is_scaled else _MOST_EDITS for bound in bounds.values()]
     greatest_term = max(terms, default=0.0)
-    multiplier = formula.total_weight if formula.is_summed else 1.0
-    if len(weights) > _MOST_COLUMNS or min(greatest_term, multiplier) < _FINEST:
+    if len(weights) > _MOST_COLUMNS or min(greatest_term, formula.multiplier) < _FINEST:
         return Screen.none()
 
     # The weights fill the scale, and so would the greatest term in every column. Each column
@@ -79,7 +78,7 @@ def screen_of(comparison: Comparison) -> Screen:
         fixed_weight=all_steps - int(steps[sorts >= _Sort.GUARDED_NUMBER].sum()),
         slack=int(np.isin(sorts, [_Sort.SURE_NUMBER, _Sort.GUARDED_NUMBER]).sum()) + _SLACK,
         is_squared=formula.is_squared,
-        limit_per_distance=(FULL_SCALE + 1) / (multiplier * greatest_term),
+        limit_per_distance=(FULL_SCALE + 1) / (formula.multiplier * greatest_term),
         fill=formula.fill * _ROUNDING if formula.is_filled else math.inf,
     )
 

@@ -27,7 +27,7 @@ _MOST_LISTS_PER_MERGE_AND_ENTRY = 32
 class _Cascade(NamedTuple):
     listers: Codes  # For each cluster's first row, the clusters that listed it at the start.
     offsets: Offsets
-    touched: Ints  # The clusters to read in this round, and room for those of the next.
+    touched: Ints  # The clusters to read in this round.
     upcoming: Ints
     is_upcoming: Flags
     touched_count: Ints  # One number: how many are touched.

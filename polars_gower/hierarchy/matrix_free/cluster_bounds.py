@@ -191,3 +191,9 @@ def bounds_between(
     margin = _MARGIN * greatest ** (2 if formula.is_squared else 1)
     bound = ClusterBound(layout, margin, clusters.method == Method.WARD)
     return Comparison(summaries, summaries, True, formula, bound)
+
+
+def first_rows_between(clusters: Clusters, rows: Comparison, runner: Runner) -> Comparison:
+    """The bounds of complete linkage: any one pair of rows is within the greatest distance."""
+    firsts = rows.left.take(clusters.firsts)
+    return Comparison.of(firsts, firsts, runner.tuning)

@@ -8,7 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.hierarchy.matrix_free.cluster_bounds import bounds_between, can_bound
+from polars_gower.hierarchy.matrix_free.cluster_bounds import (
+    bounds_between,
+    can_bound,
+    first_rows_between,
+)
 from polars_gower.hierarchy.matrix_free.clusters import (
     Clusters,
     RowScratch,
@@ -94,9 +98,8 @@ class _Search:
             # A box is only as far as its smallest cluster makes it, so like sizes share boxes.
             classes = np.frexp(clusters.sizes)[1] // 2  # Powers of four.
             order, groups = np.argsort(classes, stable=True), run_offsets(np.sort(classes))
-        if clusters.method == Method.COMPLETE:  # Any one pair of rows bounds the greatest distance.
-            firsts = rows.left.take(clusters.firsts)
-            self._bounds = Comparison.of(firsts, firsts, runner.tuning)
+        if clusters.method == Method.COMPLETE:
+            self._bounds = first_rows_between(clusters, rows, runner)
         else:
             self._bounds = bounds_between(clusters, order, rows, runner)
         self._order, self._places = order.astype(np.int32), inverse_of(order)

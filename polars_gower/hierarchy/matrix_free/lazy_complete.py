@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polars_gower.hierarchy.matrix_free.cluster_bounds import first_rows_between
 from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
 from polars_gower.hierarchy.member_lists import MemberLists, join_members
 from polars_gower.hierarchy.methods import Method
@@ -45,8 +46,8 @@ _STEPS = 64  # Each step makes this fraction of the merges that are left.
 
 def merge_lazily(clusters: Clusters, rows: Comparison, runner: Runner) -> Clusters:
     """Merge until one cluster is left, or the boxes have shown that they rule out too little."""
-    count, firsts = clusters.number, rows.left.take(clusters.firsts)
-    bounds = square_distances(Comparison.of(firsts, firsts, runner.tuning), runner)
+    count = clusters.number
+    bounds = square_distances(first_rows_between(clusters, rows, runner), runner)
     matrix, chain = Matrix.of(bounds.ravel(), clusters.sizes, np.array([0, count])), Chain.of(count)
     pieces = _Pieces.of(clusters, rows, runner.tuning.most_share_measured_lazily)
 
@@ -200,5 +201,4 @@ def _centres_and_radii(rows: Rows, offsets: Offsets, formula: Formula) -> tuple[
     codes = np.minimum.reduceat(rows.codes, starts)
     own_codes = rows.codes.max() + 1 + np.arange(len(starts), dtype=np.int32)
     codes = np.where(codes == np.maximum.reduceat(rows.codes, starts), codes, own_codes[:, None])
-    multiplier = formula.total_weight if formula.is_summed else 1.0
-    return Rows(centres, codes, rows.complete[starts]), multiplier * radii
+    return Rows(centres, codes, rows.complete[starts]), formula.multiplier * radii

@@ -45,7 +45,7 @@ def first_lists(
 def lists_by_pass(clusters: Clusters, table: Table, length: int, runner: Runner) -> NeighbourLists:
     """Exact lists, from all pairs of clusters."""
     count = clusters.number
-    best = TopK.of(np.full(count, np.inf), np.arange(count), count, min(length, count - 1))
+    best = TopK.of(np.full(count, np.inf), np.arange(count), count, length)
     for batch, distances in clusters.distances(table, runner):
         _offer_both_ways(best, distances, batch.start)
     return NeighbourLists.of(best.neighbours(), is_exact=True)

@@ -26,10 +26,8 @@ _MOST_BINS = 64
 # Where a summary's numbers describe one column.
 COLUMN = np.dtype(
     [
-        (
-            "number",
-            "i8",
-        ),  # The interval's lower end lies where a row has its value; or `NOT_FOUND`.
+        # The interval's lower end lies where a row has its value; or `NOT_FOUND`.
+        ("number", "i8"),
         ("code", "i8"),  # A summary's code is the mode, or just whether any row has a number.
         ("scale", "f8"),
         ("weight", "f8"),
@@ -50,7 +48,7 @@ OFFSET = -1  # The least that the spreads add to any mean distance, less `INNER`
 class Layout(NamedTuple):
     columns: Array
     width: int
-    multiplier: float  # What turns a mean of terms into a distance.
+    multiplier: float  # The formula's, since compiled code cannot read a property.
     subtracts_inner: bool  # From `OFFSET`.
 
     @staticmethod
@@ -70,7 +68,7 @@ class Layout(NamedTuple):
         return Layout(
             np.array(columns, COLUMN),
             width - SIZE,
-            formula.total_weight if formula.is_summed else 1.0,
+            formula.multiplier,
             method == Method.WARD and not formula.is_squared,
         )
 
