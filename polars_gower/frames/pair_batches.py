@@ -53,14 +53,13 @@ def all_pairs(
     size.require(count, runner)
     runner.progress.begin("pairs", count)
     step = runner.tuning.pairs_per_batch * _BYTES_PER_PAIR // size.bytes_per_pair
+    pairs_per_step = step * _batches_per_step(step * size.bytes_per_pair, runner.memory_limit)
     right_rows = encoded.grouping.order.astype(np.uint32)
 
     def pairs_of(batch: Batch) -> Iterator[Pairs]:
         ranges = encoded.later_targets(batch)
         left_rows = np.arange(batch.frame.height, dtype=np.uint32)
-        for part in (
-            split_by_cost(ranges.sizes, _BATCHES_PER_STEP * step) if in_steps else [slice(None)]
-        ):
+        for part in split_by_cost(ranges.sizes, pairs_per_step) if in_steps else [slice(None)]:
             met, queries, stage = (
                 ranges.take(part),
                 batch.queries.rows[part],
@@ -73,6 +72,13 @@ def all_pairs(
                 yield Pairs(rows[piece], others[piece], distances[piece])
 
     return ((batch, pairs) for batch in batches for pairs in pairs_of(batch))
+
+
+def _batches_per_step(batch_bytes: int, memory_limit: float | None) -> int:
+    """Under a tight limit, fewer. A step is still being read while the next is measured."""
+    if memory_limit is None:
+        return _BATCHES_PER_STEP
+    return int(np.clip(memory_limit / (2 * batch_bytes), 1, _BATCHES_PER_STEP))
 
 
 def close_pairs(

@@ -67,8 +67,11 @@ def cluster_square(distances: Floats, linkage: Linkage, runner: Runner) -> Dendr
 def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Array:
     """The merges of each group in turn. They name rows by their place in `distinct.order`."""
     groups, copies, sizes = distinct.groups, distinct.copies, np.diff(distinct.groups)
-    _require_memory(distinct.table, int(sizes.max(initial=0)), linkage, runner)
     is_large = sizes > _most_on_a_matrix(distinct.table, runner.tuning)
+    # What a large group needs depends on its own nulls, so the largest need not need the most.
+    for group in sorted({sizes.argmax(), *np.flatnonzero(is_large)}, key=lambda at: -sizes[at]):
+        rows = slice(groups[group], groups[group + 1])
+        _require_memory(distinct.table.take(rows), linkage, runner)
     # A large group costs a whole batch, and so is alone in one.
     parts = split_by_cost(sizes * sizes + is_large * _ENTRIES_PER_BATCH, _ENTRIES_PER_BATCH)
 
@@ -106,15 +109,16 @@ def _most_on_a_matrix(table: Table, tuning: Tuning) -> int:
     return int(tuning.most_rows_on_a_matrix * (2.5 if table.metric.is_expensive else 1))
 
 
-def _require_memory(table: Table, rows: int, linkage: Linkage, runner: Runner) -> None:
+def _require_memory(table: Table, linkage: Linkage, runner: Runner) -> None:
+    rows = len(table)
     needed, advice = 8.0 * rows * rows, _LESS_MEMORY
     if not linkage.is_matrix_free:
         advice = f"{_NO_MATRIX}, or {advice}"
     elif rows > _most_on_a_matrix(table, runner.tuning):
-        needed = list_linkage.bytes_needed(table, rows, linkage.method, runner.tuning)
+        needed = list_linkage.bytes_needed(table, linkage.method, runner.tuning)
         if linkage.method == Method.SINGLE:
             needed = boruvka.BYTES_PER_ROW * rows
-        needed += _TABLE_COPIES * rows * sum(array[:1].nbytes for array in table.rows)
+        needed += _TABLE_COPIES * table.nbytes
     runner.require(
         needed, f"{linkage.method.name.lower()} linkage of {rows:,} distinct rows", advice
     )

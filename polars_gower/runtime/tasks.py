@@ -82,7 +82,7 @@ class Runner:
             None if executor is None else remote_for(executor, tuning.seconds_between_worker_counts)
         )
         self.tuning, self._threads = tuning, tuning.threads or 1
-        self._memory_limit = memory_limit
+        self.memory_limit = memory_limit
         self.is_local = executor is None
         self.progress = Progress(progress)
 
@@ -99,7 +99,7 @@ class Runner:
             self._remote.close()
 
     def require(self, needed: float, work: str, advice: str) -> None:
-        memory.require(needed, self._memory_limit, work, advice)
+        memory.require(needed, self.memory_limit, work, advice)
 
     def map(
         self,

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -191,6 +192,28 @@ def test_a_streamed_table_has_one_bar_for_all_its_batches(capsys):
 def test_memory_limit_refuses_and_says_what_to_do(call, advice):
     with pytest.raises(pg.GowerMemoryError, match=f"memory_limit.*{advice}"):
         call(memory_limit=5e6)
+
+
+def test_memory_limit_counts_the_group_that_needs_the_most():
+    rng = np.random.default_rng(0)
+    complete = generators.tie_free(90_000, rng).with_columns(group=0)
+    holed = generators.with_nulls(generators.tie_free(40_000, rng), 0.4, rng).with_columns(group=1)
+    with pytest.raises(pg.GowerMemoryError, match=r"of (39|40),\d+ distinct rows.*memory_limit"):
+        complete.vstack(holed).gower.cluster(by="group", fill_distance=1, memory_limit=600e6)
+
+
+def test_a_stream_of_pairs_takes_smaller_steps_under_a_memory_limit():
+    frame = generators.tie_free(5_000, np.random.default_rng(0)).lazy()
+
+    def peak(**options):
+        tracemalloc.start()
+        for _ in frame.gower.distance(**options).head(2_000_000).collect_batches():
+            pass
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert peak(memory_limit=60e6) < 60e6 < peak()
 
 
 def test_memory_limit_changes_no_result():

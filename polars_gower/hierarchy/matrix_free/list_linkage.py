@@ -41,24 +41,24 @@ _SIDES_PER_LEFTOVER = 2  # While rounds go well, they run on to this fraction of
 _PASSES_TO_FINISH = 8  # In cost, if there are too many clusters for the final matrix.
 
 
-def bytes_needed(table: Table, rows: int, method: Method, tuning: Tuning) -> int:
-    """For a group of so many of the table's rows."""
+def bytes_needed(table: Table, method: Method, tuning: Tuning) -> int:
+    rows = len(table)
     # Lists that exceed `most_entries` are the shortest, and take far less for each entry.
     lists = _BYTES_PER_ENTRY * min(tuning.list_length(rows, rows) * rows, tuning.most_entries)
-    side = _greatest_side(table, rows, method, tuning)
+    side = _greatest_side(table, method, tuning)
     return max(lists, 8 * side * side) + _BYTES_PER_ROW * rows
 
 
-def _greatest_side(table: Table, rows: int, method: Method, tuning: Tuning) -> int:
+def _greatest_side(table: Table, method: Method, tuning: Tuning) -> int:
     """Where each pass must visit all pairs of rows, a larger final matrix saves passes."""
-    return tuning.greatest_side(rows, method != Method.COMPLETE and swept_share(table) < 0.5)
+    return tuning.greatest_side(len(table), method != Method.COMPLETE and swept_share(table) < 0.5)
 
 
 def merges_from_lists(
     table: Table, splits: Splits, copies: Floats, method: Method, runner: Runner
 ) -> Array:
     tuning, rows = runner.tuning, Comparison.of(table, table, runner.tuning)
-    most = _greatest_side(table, len(table), method, tuning)
+    most = _greatest_side(table, method, tuning)
     clusters, is_narrow = _after_first_lists(Clusters.of(method, copies), rows, splits, runner)
 
     def by_search(clusters: Clusters) -> NeighbourLists | None:
