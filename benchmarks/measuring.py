@@ -18,6 +18,8 @@ warnings.simplefilter("ignore", pg.GowerWarning)
 
 _SCRATCH = tempfile.TemporaryDirectory()
 FOLDER = Path(_SCRATCH.name)
+VERSUS = ("Work", "Ours", "Peer", "Ratio", "Target")
+ALONE = ("Work", "Time", "Peak memory", "Target")
 _CHILD = """
 import json, time, warnings
 from peak import peak_bytes
@@ -120,3 +122,37 @@ def row(*cells):
 
 def verdict(target, is_met):
     return target if is_met else f"**missed:** {target}"
+
+
+def versus(work, ours, theirs, target):
+    """`theirs` is the peer's work, or the seconds that it took."""
+    theirs, ours = seconds(theirs) if callable(theirs) else theirs, seconds(ours, patience=4)
+    aim = verdict(f"{target:.2g}x", theirs / ours >= target) if target else ""
+    row(work, duration(ours), duration(theirs), f"{theirs / ours:.1f}x", aim)
+    return theirs
+
+
+def alone(work, frame, code, most_seconds=None, most_bytes=None):
+    """Run `code` on the frame `df` in a process of its own."""
+    taken, peak = in_new_process(code, reading(frame))
+    aims = [verdict(duration(most_seconds), taken < most_seconds)] if most_seconds else []
+    aims += [verdict(size(most_bytes), peak < most_bytes)] if most_bytes else []
+    row(work, duration(taken), size(peak), ", ".join(aims))
+
+
+def through_each_interface(work, frame, call):
+    """A row of the times of `call`: eager, collected, and from Parquet to Parquet."""
+    frame.write_parquet(source := FOLDER / "source.parquet")
+    ways = (
+        lambda: call(frame),
+        lambda: call(frame.lazy()).collect(),
+        lambda: call(pl.scan_parquet(source)).sink_parquet(FOLDER / "sink.parquet"),
+    )
+    row(work, *(duration(seconds(way, patience=0.5)) for way in ways))
+
+
+def run_sections(sections):
+    """Those that the command line names, or else all."""
+    for section in sections:
+        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            section()

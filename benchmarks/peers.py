@@ -1,22 +1,30 @@
 """What a user can assemble today, timed from the Polars frame like everything else."""
 
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 import fastcluster
+import kmedoids
 import numpy as np
 import polars as pl
 from scipy.cluster.hierarchy import fcluster
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.cluster import HDBSCAN
 from sklearn.metrics import silhouette_score
 
 _DIANA = """
 library(cluster)
 rows <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE)
 cat(system.time(diana(daisy(rows, "gower"), keep.diss = FALSE))[["elapsed"]])
+"""
+_PAM = """
+library(cluster)
+given <- commandArgs(TRUE)
+rows <- as.integer(given[2])
+distances <- as.dist(matrix(readBin(given[1], "double", rows^2), rows))
+for (k in as.integer(given[-(1:2)])) cat(pam(distances, k)$objective[["swap"]] * rows, "")
 """
 
 
@@ -126,6 +134,27 @@ def scores(frame, ks):
     return [silhouette_score(square, cut, metric="precomputed") for cut in cuts if cut.max() > 1]
 
 
+def k_medoids(frame, k):
+    return kmedoids.fasterpam(squareform(condensed(frame)), k, random_state=0).labels
+
+
+def hdbscan(frame, min_size):
+    peer = HDBSCAN(min_size, metric="precomputed", copy=False)
+    return peer.fit_predict(squareform(condensed(frame)))
+
+
+def pam_totals(distances, ks):
+    """The total distance that R's `pam` reaches for each k. Needs Rscript."""
+    with tempfile.TemporaryDirectory() as folder:
+        distances.tofile(path := Path(folder) / "distances")
+        return np.array(_run_r(_PAM, path, len(distances), *ks).split(), float)
+
+
+def _run_r(code, *arguments):
+    command = ["Rscript", "-e", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+
+
 def clustroids(labelled):
     numbers, codes = encoded(labelled.drop("cluster"))
     found = []
@@ -144,5 +173,4 @@ def diana_seconds(frame):
     """R's own clock, so that starting R and reading the table do not count. Needs Rscript."""
     with tempfile.TemporaryDirectory() as folder:
         frame.write_csv(path := Path(folder) / "rows.csv")
-        command = [shutil.which("Rscript") or "Rscript", "-e", _DIANA, str(path)]
-        return float(subprocess.run(command, capture_output=True, check=True, text=True).stdout)
+        return float(_run_r(_DIANA, path))

@@ -1,11 +1,10 @@
-"""Every speed and memory target, beside its peer in one run. Prints Markdown.
+"""The speed and memory targets of distances, searches and trees, beside its peer in one run. Prints Markdown.
 
 python benchmarks/targets.py [section ...]
 """
 
 import functools
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import fastcluster
@@ -13,17 +12,22 @@ import numpy as np
 import peers
 import polars as pl
 from measuring import (
+    ALONE,
     FOLDER,
+    VERSUS,
+    alone,
     compile_kernels,
     duration,
     heading,
     in_new_process,
     reading,
     row,
+    run_sections,
     saved,
     seconds,
     size,
     verdict,
+    versus,
 )
 from rapidfuzz import distance, process
 from tables import table
@@ -34,24 +38,6 @@ from polars_gower.runtime.tuning import Tuning
 LISTED = ["ward", "average", "complete", "weighted"]
 NEAREST_PEERS = {"cKDTree": peers.nearest_by_tree, "Faiss": peers.nearest_by_faiss}
 TEXT = {"kinds": {"name": pg.Text}}
-VERSUS = ("Work", "Ours", "Peer", "Ratio", "Target")
-ALONE = ("Work", "Time", "Peak memory", "Target")
-
-
-def versus(work, ours, theirs, target):
-    """`theirs` is the peer's work, or the seconds that it took."""
-    theirs, ours = seconds(theirs) if callable(theirs) else theirs, seconds(ours, patience=4)
-    aim = verdict(f"{target:.2g}x", theirs / ours >= target) if target else ""
-    row(work, duration(ours), duration(theirs), f"{theirs / ours:.1f}x", aim)
-    return theirs
-
-
-def alone(work, frame, code, most_seconds=None, most_bytes=None):
-    """Run `code` on the frame `df` in a process of its own."""
-    taken, peak = in_new_process(code, reading(frame))
-    aims = [verdict(duration(most_seconds), taken < most_seconds)] if most_seconds else []
-    aims += [verdict(size(most_bytes), peak < most_bytes)] if most_bytes else []
-    row(work, duration(taken), size(peak), ", ".join(aims))
 
 
 @functools.cache
@@ -427,6 +413,4 @@ SECTIONS = [
 
 if __name__ == "__main__":
     compile_kernels()
-    for section in SECTIONS:
-        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            section()
+    run_sections(SECTIONS)

@@ -28,12 +28,14 @@ if TYPE_CHECKING:
         Set,
         Text,
     )
-    from polars_gower.verbs.clustering import cluster, scores, with_clusters
+    from polars_gower.verbs.clustering import cluster, with_clusters
     from polars_gower.verbs.describing import clustroids, profile
     from polars_gower.verbs.distances import distance
+    from polars_gower.verbs.embedding import embed
     from polars_gower.verbs.fitting import contributions, fit
     from polars_gower.verbs.matrices import cluster_matrix, matrix
     from polars_gower.verbs.neighbours import assign, join_nearest, nearest
+    from polars_gower.verbs.scoring import scores
 else:
 
     def __getattr__(name: str) -> object:
@@ -73,6 +75,7 @@ __all__ = [
     "clustroids",
     "contributions",
     "distance",
+    "embed",
     "fit",
     "join_nearest",
     "matrix",

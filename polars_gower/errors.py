@@ -58,8 +58,10 @@ def check_number(option: str, value: object, most: float = math.inf) -> None:
         raise GowerValueError(f"{option} must be {allowed}; got {value!r}")
 
 
-def check_count(option: str, value: Any) -> None:
+def check_count(option: str, value: Any, least: int = 1, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise GowerTypeError(f"{option} must be a whole number; got {value!r}")
-    if int(value) < 1:
-        raise GowerValueError(f"{option} must be at least 1; got {value!r}")
+    if int(value) < least:
+        raise GowerValueError(f"{option} must be at least {least}; got {value!r}")
+    if int(value) > most:
+        raise GowerValueError(f"{option} must be at most {most:,}; got {value!r}")

@@ -14,19 +14,20 @@ VERBS = {
     "clustroids": "describing",
     "contributions": "fitting",
     "distance": "distances",
+    "embed": "embedding",
     "fit": "fitting",
     "join_nearest": "neighbours",
     "matrix": "matrices",
     "nearest": "neighbours",
     "profile": "describing",
-    "scores": "clustering",
+    "scores": "scoring",
     "with_clusters": "clustering",
 }
-_PLOTS = ("dendrogram", "heatmap", "scores")
+_PLOTS = ("dendrogram", "heatmap", "map", "profile", "scores")
 
 
 class PlotNamespace:
-    """Altair charts: `dendrogram` of a history, `heatmap` of rows, `scores` of scores."""
+    """Altair charts of a history (`dendrogram`), of rows, and of `profile` and `scores`."""
 
     def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
         self._frame = frame

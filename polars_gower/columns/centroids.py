@@ -1,4 +1,7 @@
-"""A column's typical value in each cluster: a mean or a mode. Labels count from 0 without gaps."""
+"""A column's typical value in each cluster, and how far that lies from the whole table's.
+
+Labels count from 0 without gaps.
+"""
 
 import math
 from typing import NamedTuple
@@ -23,20 +26,45 @@ class Centroid(NamedTuple):
     mode_share: Floats
     overall_mean: Floats
     overall_share: Floats
+    median: Floats
+    overall_median: Floats
+    effect: Floats  # The mean or the mode's share, less the overall one, in standard deviations.
 
     @staticmethod
     def of_means(values: Floats, labels: Ints) -> "Centroid":
-        means, overall = _means(values, labels), _means(values, np.zeros_like(labels))
-        return _blank(len(means))._replace(mean=means, overall_mean=overall.repeat(len(means)))
+        is_huge = np.fmax.reduce(np.abs(values), initial=0) >= _NEAR_OVERFLOW
+        scale = _SCALE_NEAR_OVERFLOW if is_huge else 1.0
+        order = np.argsort(values)  # The same sums, in whatever order the rows came.
+        values, labels = values[order] / scale, labels[order]
+        by_cluster = np.argsort(labels, stable=True)
+        starts, whole = run_offsets(labels[by_cluster])[:-1], np.zeros(1, np.int64)
+        means, medians = _means_and_medians(values[by_cluster], starts)
+        overall_mean, overall_median = _means_and_medians(values, whole)
+
+        # From the deviations, since large values that differ little would round their means.
+        standardised = _standardised(values - overall_median)
+        return _blank(len(means))._replace(
+            mean=means * scale,
+            overall_mean=overall_mean.repeat(len(means)) * scale,
+            median=medians * scale,
+            overall_median=overall_median.repeat(len(means)) * scale,
+            effect=_means_and_medians(standardised[by_cluster], starts)[0],
+        )
 
     @staticmethod
     def of_circular_means(values: Floats, labels: Ints, period: float) -> "Centroid":
+        """Values are points on a circle, and the effect is the gap between two mean points."""
         angles = values % period * (math.tau / period)
         sines = Centroid.of_means(np.sin(angles), labels)
         cosines = Centroid.of_means(np.cos(angles), labels)
-        return sines._replace(
-            mean=period * _turns(sines.mean, cosines.mean),
-            overall_mean=period * _turns(sines.overall_mean, cosines.overall_mean),
+        points = cosines.mean + 1j * sines.mean
+        overall = cosines.overall_mean + 1j * sines.overall_mean
+        variance = 1 - np.abs(overall) ** 2
+        gaps = np.where((points * overall.conj()).imag < 0, -1, 1) * np.abs(points - overall)
+        return _blank(len(points))._replace(
+            mean=period * _turns(points),
+            overall_mean=period * _turns(overall),
+            effect=_in_deviations(gaps, np.where(variance > _SHORTEST_RESULTANT, variance, 0)),
         )
 
     @staticmethod
@@ -50,28 +78,45 @@ class Centroid(NamedTuple):
         clusters, modes = np.divmod(pairs[commonest], width)
 
         centroid = _blank(int(labels.max()) + 1)
+        shares = counts[commonest] / np.bincount(owners)[clusters]
+        overall = np.bincount(values)[modes] / max(len(values), 1)
         centroid.mode[clusters] = as_text(gathered(distinct_values(series, ranks), modes))
-        centroid.mode_share[clusters] = counts[commonest] / np.bincount(owners)[clusters]
-        centroid.overall_share[clusters] = np.bincount(values)[modes] / max(len(values), 1)
+        centroid.mode_share[clusters], centroid.overall_share[clusters] = shares, overall
+        centroid.effect[clusters] = _in_deviations(shares - overall, overall * (1 - overall))
         return centroid
+
+    def take(self, clusters: Ints) -> "Centroid":
+        return Centroid._make(field[clusters] for field in self)
 
 
 def _blank(clusters: int) -> Centroid:
-    mean, share, overall_mean, overall_share = np.full((4, clusters), np.nan)
-    return Centroid(mean, np.full(clusters, None), share, overall_mean, overall_share)
+    numbers = np.full((len(Centroid._fields), clusters), np.nan)
+    return Centroid._make(numbers)._replace(mode=np.full(clusters, None))
 
 
-def _means(values: Floats, labels: Ints) -> Floats:
-    order = np.lexsort([values, labels])  # The same sums, in whatever order the rows came.
-    values, starts = values[order], run_offsets(labels[order])[:-1]
+def _means_and_medians(values: Floats, starts: Ints) -> tuple[Floats, Floats]:
+    """Of the runs that begin at `starts`. Each is sorted, with its NaN last."""
     counts = np.add.reduceat(~np.isnan(values), starts, dtype=np.int64)
-    is_huge = np.fmax.reduce(np.abs(values), initial=0) >= _NEAR_OVERFLOW
-    scale = _SCALE_NEAR_OVERFLOW if is_huge else 1.0
-    sums = np.add.reduceat(np.nan_to_num(values) / scale, starts)
-    means: Floats = np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
-    return means * scale
+    sums = np.add.reduceat(np.nan_to_num(values), starts)
+    means = np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
+    lower, upper = starts + np.maximum(counts - 1, 0) // 2, starts + counts // 2
+    return means, (values[lower] + values[upper]) / 2
 
 
-def _turns(sines: Floats, cosines: Floats) -> Floats:
-    turns = (np.arctan2(sines, cosines) / math.tau).round(_DIGITS_OF_A_TURN) % 1
-    return np.where(np.hypot(sines, cosines) > _SHORTEST_RESULTANT, turns, np.nan)
+def _standardised(values: Floats) -> Floats:
+    """With a mean of 0 and, unless they are all equal, a standard deviation of 1."""
+    greatest = np.fmax.reduce(np.abs(values), initial=0)
+    if not greatest:
+        return values
+    values = values / greatest  # So that squares neither overflow nor vanish.
+    return np.asarray((values - np.nanmean(values)) / np.nanstd(values))
+
+
+def _in_deviations(gaps: Floats, variances: Floats) -> Floats:
+    """Where nothing varies, nothing differs."""
+    return np.asarray(np.divide(gaps, np.sqrt(variances), out=gaps * 0, where=variances > 0))
+
+
+def _turns(points: Array) -> Floats:
+    turns = (np.angle(points) / math.tau).round(_DIGITS_OF_A_TURN) % 1
+    return np.where(np.abs(points) > _SHORTEST_RESULTANT, turns, np.nan)

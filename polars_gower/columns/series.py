@@ -44,3 +44,7 @@ def shown(series: pl.Series, row: int | np.integer) -> str:
     """One value, for a message."""
     value = series.slice(int(row), 1)
     return as_text(value)[0] if series.dtype.is_temporal() else repr(value.to_list()[0])
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -39,6 +39,14 @@ class Spec(NamedTuple):
         ]
         return self._replace(columns=columns)
 
+    def without(self, name: str) -> "Spec":
+        spec = self._replace(columns=[column for column in self.columns if column.name != name])
+        if not spec.weighted:
+            raise GowerValueError(
+                f"no column but {name!r} is left to compare; name others with on="
+            )
+        return spec
+
     def each_alone(self) -> list["Spec"]:
         """For each column, a spec whose distance is that column's term."""
         return [Spec([column._replace(weight=1.0)]) for column in self.columns]

@@ -18,4 +18,6 @@ def cluster_or_load(
 ) -> Dendrogram:
     if saved is not None:
         return saved.for_measured_rows(grouped, table, runner)
+    if not grouped.inputs.by:
+        options.check_min_samples(len(table))
     return cluster_table(table, grouped.groups, options.linkage, runner, grouped.tie_order)

@@ -11,7 +11,7 @@ from polars_gower.columns.fitted_metric import FittedMetric
 from polars_gower.columns.kinds import Column
 from polars_gower.columns.missing import empty_rows, filter_for
 from polars_gower.columns.ranks import plain
-from polars_gower.columns.series import gathered, shown
+from polars_gower.columns.series import as_positions, gathered, shown
 from polars_gower.columns.spec import Spec
 from polars_gower.errors import GowerValueError
 from polars_gower.frames.grouping import Grouping
@@ -92,8 +92,13 @@ class GroupedInput(NamedTuple):
         return self.grouping.keys(self.frame, self.inputs.by if names is None else names, groups)
 
     def spread(self, values: Array) -> pl.Series:
-        """Give the table's rows the values of the encoded ones, and null if they took no part."""
-        series = pl.Series(self.grouping.restored(values), nan_to_null=True)
+        """Give the table's rows the values of the encoded ones, and null if they took no part.
+
+        NaN and a negative label become null too.
+        """
+        values = self.grouping.restored(values)
+        is_label = values.dtype.kind == "i"
+        series = as_positions(values) if is_label else pl.Series(values, nan_to_null=True)
         if len(series) == self.table_height:
             return series
         rows = np.full(self.table_height, NOT_FOUND)

@@ -9,7 +9,7 @@ from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError
 from polars_gower.frames.grouped_input import GroupedInput
 from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.results import result_schema
+from polars_gower.frames.results import numeric_columns, prefix_in, result_schema
 from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_nodes
 from polars_gower.runtime.arrays import NOT_FOUND, Ints, Offsets
 
@@ -49,10 +49,8 @@ def history_columns(dendrogram: Dendrogram, grouped: GroupedInput) -> list[Any]:
 
 def prefix_of(schema: pl.Schema) -> str:
     """The prefix that a history was written with."""
-    prefixes = [name.removesuffix("node") for name in reversed(schema) if name.endswith("node")]
-    for prefix in prefixes:
-        if all(prefix + name in schema and schema[prefix + name].is_numeric() for name in COLUMNS):
-            return prefix
+    if (prefix := prefix_in(numeric_columns(schema), COLUMNS)) is not None:
+        return prefix
     raise GowerValueError(
         f"a history needs the numeric columns {', '.join(COLUMNS)}; pass a result of cluster()"
     )

@@ -16,6 +16,7 @@ from polars_gower.errors import (
     GowerTypeError,
     GowerValueError,
     check_choice,
+    check_count,
     check_flag,
     check_number,
 )
@@ -37,6 +38,8 @@ MethodName = Literal[
     "clustroid",
     "minimax",
     "divisive",
+    "hdbscan",
+    "pam",
 ]
 
 # The groups of options, from which each verb's are put together.
@@ -75,14 +78,23 @@ class _Picking(TypedDict, total=False):
     prefer_complete: bool
 
 
-class _Centres(TypedDict, total=False):
-    rule: Literal["sum", "max", "sum_squares"]
+class _Filling(TypedDict, total=False):
     fill_distance: float | None
+
+
+class _Centres(_Filling, total=False):
+    rule: Literal["sum", "max", "sum_squares"]
 
 
 class _Linking(_Centres, total=False):
     method: MethodName
     square: bool
+    min_samples: int | None
+
+
+class _Shaping(TypedDict, total=False):
+    min_size: int | None
+    refine: bool
 
 
 class MatrixOptions(_Distance): ...
@@ -106,13 +118,19 @@ class AssignOptions(_Distance, _Groups, _Prefix, _Picking): ...
 class ClustroidOptions(_Distance, _Groups, _Prefix, _Picking, _Centres): ...
 
 
-class ClusterOptions(_Distance, _Groups, _Prefix, _Linking): ...
+class ClusterOptions(_Distance, _Groups, _Prefix, _Linking, _Picking): ...
 
 
-class LabelOptions(_Distance, _Groups, _Prefix, _Linking, _Picking): ...
+class LabelOptions(ClusterOptions, _Shaping): ...
 
 
-class HeatmapOptions(_Distance, _Groups, _Linking): ...
+class EmbedOptions(_Distance, _Groups, _Prefix, _Filling): ...
+
+
+class MapOptions(_Distance, _Groups, _Filling): ...
+
+
+class HeatmapOptions(_Distance, _Groups, _Linking, _Picking): ...
 
 
 class ClusterMatrixOptions(_Running, _Prefix, _Linking): ...
@@ -124,12 +142,14 @@ DEFAULTS: Mapping[str, Any] = {
     "method": "ward",
     "square": False,
     "rule": "sum",
+    "refine": False,
     "prefer_complete": True,
     "prefix": "",
     "_tuning": Tuning(),
 }
 _DEFINING_THE_DISTANCE = ("on", "weights", "combine", "min_coverage", "kinds", "spec")
 _LARGEST_FILL = 1e100
+HDBSCAN_MIN_SIZE = 50
 
 
 @dataclass(frozen=True)
@@ -147,7 +167,10 @@ class Options:
     min_coverage: float
     spec: Input | None
     defining: tuple[str, ...]  # The options that define the distance and were given.
-    linkage: Linkage
+    method: str
+    linkage: Linkage  # For k-medoids, that of the tree which it starts from.
+    min_size: int | None
+    refines: bool
     fill_distance: float | None
     prefer_complete: bool
     prefix: str
@@ -162,7 +185,11 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None}
         value = {**DEFAULTS, **given}
         check_combination(value["combine"], value["min_coverage"])
-        check_flag("prefer_complete", value["prefer_complete"])
+        for name in ("prefer_complete", "refine"):
+            check_flag(name, value[name])
+        for name in ("min_size", "min_samples"):
+            if name in given:
+                check_count(name, given[name])
         if not isinstance(value["prefix"], str):
             raise GowerTypeError(f"prefix must be a string; got {value['prefix']!r}")
         for name, most in (("memory_limit", math.inf), ("fill_distance", _LARGEST_FILL)):
@@ -186,7 +213,10 @@ class Options:
             min_coverage=float(value["min_coverage"]),
             spec=given.get("spec"),
             defining=tuple(name for name in _DEFINING_THE_DISTANCE if name in given),
-            linkage=_linkage(value["method"], value["rule"], bool(value["square"])),
+            method=value["method"],
+            linkage=_linkage(value),
+            min_size=int(given["min_size"]) if "min_size" in given else None,
+            refines=value["refine"],
             fill_distance=float(given["fill_distance"]) if "fill_distance" in given else None,
             prefer_complete=value["prefer_complete"],
             prefix=value["prefix"],
@@ -200,6 +230,20 @@ class Options:
         """A new one for each run of a lazy plan."""
         return Runner(self.tuning, self.executor, self.progress, self.memory_limit)
 
+    def require_tree(self) -> None:
+        if self.method == "pam":
+            raise GowerValueError(
+                'method="pam" has no tree, and so no merge history; for its labels use '
+                'with_clusters(k, method="pam"), without history='
+            )
+
+    def check_min_samples(self, rows: int) -> None:
+        if self.linkage.min_samples > rows:
+            raise GowerValueError(
+                f"min_samples is {self.linkage.min_samples}, but the table has {rows} rows; pass "
+                "a min_samples= well below that"
+            )
+
     def require_named_distance(self, verb: str) -> None:
         if self.spec is None and self.on is None:
             raise GowerValueError(
@@ -208,13 +252,26 @@ class Options:
             )
 
 
-_METHODS = {method.name.lower(): method for method in Method}
+_METHODS = {method.name.lower(): method for method in Method} | {"pam": Method.WARD}
 _RULES = {rule.name.lower(): rule for rule in Rule}
 
 
-def _linkage(method: str, rule: str, square: bool) -> Linkage:
+def _linkage(value: Mapping[str, Any]) -> Linkage:
+    method, rule, is_squared = value["method"], value["rule"], bool(value["square"])
     check_choice("method", method, _METHODS)
     check_choice("rule", rule, _RULES)
-    if square and method not in ("ward", "centroid", "median"):
+    if is_squared and method not in ("ward", "centroid", "median"):
         raise GowerValueError(f"square is for ward, centroid and median; leave it out for {method}")
-    return Linkage(_METHODS[method], _RULES[rule], square)
+    if method == "pam" and rule != "sum":
+        raise GowerValueError(
+            'method="pam" picks medoids by their sum of distances; leave out rule='
+        )
+    if method != "hdbscan":
+        if "min_samples" in value:
+            raise GowerValueError(
+                'min_samples is for method="hdbscan"; for the least size of a cluster, pass '
+                "min_size= to with_clusters()"
+            )
+        return Linkage(_METHODS[method], _RULES[rule], is_squared)
+    min_samples = value.get("min_samples", value.get("min_size", HDBSCAN_MIN_SIZE))
+    return Linkage(Method.HDBSCAN, _RULES[rule], False, int(min_samples), value["prefer_complete"])

@@ -1,6 +1,6 @@
 """The schemas and frames of results, and the columns that verbs add to a table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -61,4 +61,34 @@ def added_by_verbs(schema: pl.Schema, prefix: str) -> set[str]:
             start = first.removesuffix("distance")
             are_ours = (before, second) == (f"{start}cluster", f"{start}coverage")
             found |= {first, second} if are_ours else set()
+    return found | set(axes_in(schema))
+
+
+def axis_names(dimensions: int) -> list[str]:
+    return [f"axis_{axis}" for axis in range(1, dimensions + 1)]
+
+
+def axes_in(schema: pl.Schema) -> list[str]:
+    """What `embed` added: floats side by side that count up from `axis_1`, under any prefix."""
+    found: list[str] = []
+    expected = None
+    for name, dtype in schema.items():
+        if dtype == pl.Float64 and (name == expected or name.endswith("axis_1")):
+            start, _, number = name.rpartition("_")
+            found, expected = [*found, name], f"{start}_{int(number) + 1}"
+        else:
+            expected = None
     return found
+
+
+def numeric_columns(schema: pl.Schema) -> list[str]:
+    return [name for name, dtype in schema.items() if dtype.is_numeric()]
+
+
+def prefix_in(columns: Sequence[str], names: Collection[str]) -> str | None:
+    """The prefix under which a result has all these columns, if it has them."""
+    first = next(iter(names))
+    for prefix in (name.removesuffix(first) for name in reversed(columns) if name.endswith(first)):
+        if all(prefix + name in columns for name in names):
+            return prefix
+    return None

@@ -28,17 +28,22 @@ class SavedHistory:
 
     def __init__(self, history: Input, inputs: Inputs, options: Options) -> None:
         self._source, self._inputs, self._options = Source.of(history, "history"), inputs, options
+        options.require_tree()
         _check_schema(self._source.schema, inputs)
 
     def for_measured_rows(self, grouped: GroupedInput, table: Table, runner: Runner) -> Dendrogram:
         """If the call names no distance, the history must fit the default one."""
         dendrogram = _dendrogram_over(self._read(), grouped)
-        if not self._options.defining and (misfit := misfit_merge(dendrogram, table, runner)):
+        if self._options.defining:
+            return dendrogram
+        if misfit := misfit_merge(dendrogram, table, self._options.method == "hdbscan", runner):
             height, distance = misfit
+            may_be_hdbscan = misfit_merge(dendrogram, table, True, runner) is None
             raise GowerValueError(
                 "the history was made with another distance, or rounded: it merges two rows at "
                 f"{height:.8g} that are {distance:.8g} apart by default; pass the spec=, or the "
                 "on=, kinds= and weights=, that cluster() was given"
+                + (', or method="hdbscan" if it was made with that' if may_be_hdbscan else "")
             )
         return dendrogram
 

@@ -24,7 +24,7 @@ from polars_gower.frames.sources import ArrowStream, Frame, Input
 _DOCUMENTATION = """\
 on
     Names or selectors of the columns to compare. By default all but `id`, `by` and what
-    `with_clusters` or `assign` added.
+    `with_clusters`, `assign` or `embed` added.
 id
     A column that names the rows: unique, without nulls. By default, positions as `index`.
 id_right
@@ -45,7 +45,16 @@ spec
     A result of `fit`, which fixes columns, kinds, weights, ranges, `combine` and `min_coverage`.
 method
     "ward", "average", "complete", "weighted", "single", "centroid", "median", "clustroid",
-    "minimax" or "divisive".
+    "minimax", "divisive" or "hdbscan". "pam" is k-medoids, which gives labels but no tree.
+min_samples
+    For "hdbscan": how many rows, itself among them, set the density at a row. By default
+    `min_size`, or else 50.
+min_size
+    The fewest rows in a cluster. The rows of smaller ones get null. With `k`, the cut is the
+    highest at which k clusters are that large.
+refine
+    After the cut, move rows to the cluster whose centre is nearest, until none moves. The clusters
+    are then more repeatable, and no longer subtrees.
 square
     Square the distances first and take the root of the heights, as SciPy does for ward, centroid
     and median.
@@ -55,8 +64,8 @@ rule
 fill_distance
     The distance of pairs that have nothing to compare. Without it they are an error.
 prefer_complete
-    Keep rows with many nulls, which look close to everything, from being picked as a neighbour
-    or a clustroid. If False, the distance alone decides.
+    Keep rows with many nulls, which look close to everything, from being picked as a neighbour,
+    a clustroid or a medoid. If False, the distance alone decides.
 prefix
     Put before the names of the columns that the verb adds.
 progress
@@ -68,7 +77,7 @@ executor
 """
 _ENTRIES = {entry.split()[0]: entry for entry in re.findall(r"\w+\n(?: .*\n)+", _DOCUMENTATION)}
 
-_STOPPING_RULES = ("k", "n_clusters", "height", "max_diameter", "max_radius")
+_STOPPING_RULES = ("k", "n_clusters", "height", "max_diameter", "max_radius", "min_size", "refine")
 _CUT = "it gives the whole merge history, so for labels use with_clusters(k=...)"
 # What SciPy, scikit-learn and the gower package call our options.
 _ELSEWHERE_CALLED = {
@@ -76,6 +85,9 @@ _ELSEWHERE_CALLED = {
     "n_neighbors": "k",
     "linkage": "method",
     "distance_threshold": "height",
+    "min_cluster_size": "min_size",
+    "n_components": "dimensions",
+    "random_state": "seed",
     "cat_features": "kinds",
     "columns": "on",
 }

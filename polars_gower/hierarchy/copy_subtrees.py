@@ -22,12 +22,13 @@ def holds_only_copies(table: Table, leaves: Leaves) -> Flags:
 
 
 def misfit_merge(
-    dendrogram: Dendrogram, table: Table, runner: Runner
+    dendrogram: Dendrogram, table: Table, is_hdbscan: bool, runner: Runner
 ) -> tuple[float, float] | None:
     """A height and a distance which show that the history was made with another distance.
 
     In every method two rows merge at their own distance. So do two sets of copies, except that
-    Ward multiplies it by a factor, or with squared distances by the root of that.
+    Ward multiplies it by a factor, or with squared distances by the root of that. Only in
+    HDBSCAN can they merge at any greater height.
     """
     leaves = Leaves.of(dendrogram)
     table = table.take(leaves.order)
@@ -41,7 +42,7 @@ def misfit_merge(
     distances = pair_distances(table, table, leaves.starts[left], leaves.starts[right], runner)
 
     ward = 2 / (1 / dendrogram.sizes[left] + 1 / dendrogram.sizes[right])
-    fits = np.zeros(len(merges), np.bool_)
+    fits = is_hdbscan & (heights > distances)
     for factor in (1, ward, np.sqrt(ward)):
         fits |= np.isclose(heights, factor * distances, _ROUNDING, _ROUNDING)
     return None if fits.all() else (heights[fits.argmin()], distances[fits.argmin()])

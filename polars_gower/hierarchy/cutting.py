@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.hierarchy.dendrogram import Dendrogram
+from polars_gower.hierarchy.dendrogram import Dendrogram, merge_offsets
 from polars_gower.metric.tolerance import inclusive
 from polars_gower.runtime.arrays import (
     Flags,
@@ -12,6 +12,7 @@ from polars_gower.runtime.arrays import (
     Ints,
     Offsets,
     inverse_of,
+    offsets_of,
     owners_of,
 )
 from polars_gower.runtime.jit import compiled
@@ -40,16 +41,27 @@ class Leaves(NamedTuple):
         edges[self.split_points[is_made]] = False
         return np.flatnonzero(edges)
 
-    def labels(self, clusters: Offsets) -> Ints:
-        """Each row's label: 0 for the largest cluster, and equal sizes in leaf order."""
-        ranks = inverse_of(np.argsort(-np.diff(clusters), stable=True))
-        return ranks[owners_of(clusters)][self.starts[: self.dendrogram.row_count]]
-
 
 def merges_for_count(dendrogram: Dendrogram, k: int) -> Flags:
     """The merges that leave k clusters in each group."""
     rows = np.diff(dendrogram.groups)[dendrogram.merge_groups()]
     return dendrogram.merge_ranks() < rows - min(k, dendrogram.row_count)
+
+
+def merges_for_large_clusters(dendrogram: Dendrogram, k: int, min_size: int) -> Flags:
+    """The most merges that leave k clusters of that size in each group, or as many as any do."""
+    groups, is_large = dendrogram.groups, (dendrogram.sizes >= min_size).astype(np.int64)
+    gains = is_large[dendrogram.row_count :] - is_large[dendrogram.left]
+    gains -= is_large[dendrogram.right]
+
+    # A group has as many cuts as rows: one before its first merge, and one after each.
+    owners = owners_of(groups)
+    gained, cuts = offsets_of(gains), np.arange(dendrogram.row_count)
+    counts = gained[cuts - owners] - gained[merge_offsets(groups)[owners]]
+    counts += np.add.reduceat(is_large[: dendrogram.row_count], groups[:-1])[owners]
+    wanted = np.minimum(min(k, dendrogram.row_count), np.maximum.reduceat(counts, groups[:-1]))
+    highest = np.maximum.reduceat(np.where(counts >= wanted[owners], cuts, 0), groups[:-1])
+    return dendrogram.merge_ranks() < (highest - groups[:-1])[dendrogram.merge_groups()]
 
 
 def merges_below(dendrogram: Dendrogram, height: float) -> Flags:

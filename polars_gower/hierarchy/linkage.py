@@ -7,6 +7,7 @@ import numpy as np
 
 from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_merges, root_of
 from polars_gower.hierarchy.matrix_free import boruvka, list_linkage
+from polars_gower.hierarchy.matrix_free.mutual_reachability import reachability_tree
 from polars_gower.hierarchy.methods import MERGE, Linkage, Method
 from polars_gower.hierarchy.on_matrix.dispatch import merges_from_matrix
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix, weigh_copies_for_ward
@@ -26,10 +27,9 @@ from polars_gower.runtime.arrays import (
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
-from polars_gower.search.index import Index
+from polars_gower.search.index import TABLE_COPIES, Index
 from polars_gower.search.kd_splits import kd_splits
 
-_TABLE_COPIES = 2.6  # Collapsed, and in the blocks of the tree or of a pass.
 _ENTRIES_PER_BATCH = 1 << 19
 _LESS_MEMORY = "cluster fewer rows, or split them into groups with by="
 _NO_MATRIX = "use ward, average, complete, weighted or single, which hold no matrix"
@@ -47,6 +47,8 @@ def cluster_table(
     table: Table, groups: Offsets, linkage: Linkage, runner: Runner, tie_order: Ints | None = None
 ) -> Dendrogram:
     """Every pair in a group must have a distance. Identical rows merge in `tie_order`."""
+    if linkage.method == Method.HDBSCAN:
+        return reachability_tree(table, groups, linkage, runner, tie_order)
     distinct = distinct_rows(table.measured_by(is_squared=linkage.is_squared), groups, tie_order)
     merges = _finished(_merge_distinct(distinct, linkage, runner), groups, linkage)
     if len(distinct.table) < len(table):
@@ -59,6 +61,11 @@ def cluster_square(distances: Floats, linkage: Linkage, runner: Runner) -> Dendr
     groups = np.array([0, len(distances)])
     if linkage.is_squared:
         np.square(distances, out=distances)
+    if linkage.method == Method.HDBSCAN:
+        cores = np.array([np.sort(row)[linkage.min_samples - 1] for row in distances])
+        np.maximum(distances, cores, out=distances)
+        np.maximum(distances, cores[:, None], out=distances)
+        linkage = Linkage(Method.SINGLE)
     matrix = Matrix.of(distances.ravel(), np.ones(len(distances)), groups)
     merges = _finished(merges_from_matrix(matrix, linkage, runner), groups, linkage)
     return dendrogram_from_merges(merges, np.arange(len(distances)), groups)
@@ -118,7 +125,7 @@ def _require_memory(table: Table, linkage: Linkage, runner: Runner) -> None:
         needed = list_linkage.bytes_needed(table, linkage.method, runner.tuning)
         if linkage.method == Method.SINGLE:
             needed = boruvka.BYTES_PER_ROW * rows
-        needed += _TABLE_COPIES * table.nbytes
+        needed += TABLE_COPIES * table.nbytes
     runner.require(
         needed, f"{linkage.method.name.lower()} linkage of {rows:,} distinct rows", advice
     )
@@ -148,7 +155,7 @@ def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner) -> Array:
     for array in table.rows:  # In place, since the rows are large and nothing else reads them.
         array[:] = np.take(array, kd_order, axis=0)
     if linkage.method == Method.SINGLE:
-        merges = boruvka.merges_from_spanning_tree(
+        merges = boruvka.single_linkage_merges(
             Index(table, groups, runner.tuning, renumbered), runner
         )
     else:

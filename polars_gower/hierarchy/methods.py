@@ -22,6 +22,7 @@ class Method(IntEnum):
     CLUSTROID = 7
     MINIMAX = 8
     DIVISIVE = 9
+    HDBSCAN = 10
 
 
 _MATRIX_FREE = (Method.SINGLE, Method.COMPLETE, Method.AVERAGE, Method.WEIGHTED, Method.WARD)
@@ -31,6 +32,8 @@ class Linkage(NamedTuple):
     method: Method
     rule: Rule = Rule.SUM
     is_squared: bool = False
+    min_samples: int = 1  # For HDBSCAN, as is the next.
+    prefers_complete: bool = True
 
     @property
     def is_matrix_free(self) -> bool:

@@ -42,12 +42,14 @@ def _in_steps(weights: Floats, table: Table) -> Ints:
     return np.asarray(weights * (WEIGHT_STEPS / sum(table.metric.weights)) + 0.5, np.int64)
 
 
-def reaches_median_completeness(table: Table, groups: Offsets) -> Flags:
-    """Whether each row is at least as complete as the median row of its group."""
+def reaches_median_completeness(table: Table, groups: Offsets, share: float = 1) -> Flags:
+    """Whether each row has at least this share of the completeness of its group's median row."""
+    if not table.nullable.any():
+        return np.ones(len(table), np.bool_)
     shares, owners = completeness(table), owners_of(groups)
     ascending = shares[np.lexsort([shares, owners])]
     medians = ascending[(groups[:-1] + groups[1:]) // 2]
-    return np.asarray(shares >= medians[owners])
+    return np.asarray(shares + 1 >= share * medians[owners])  # A step allows for rounding.
 
 
 def candidate_weights(

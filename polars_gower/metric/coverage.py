@@ -44,7 +44,14 @@ def lacks_coverage(table: Table) -> Flags:
 
 def distances_to_self(table: Table) -> Floats:
     """What the kernel gives for a row and itself: 0, unless it is filled for lack of coverage."""
-    return np.where(lacks_coverage(table), table.metric.fill, 0.0)
+    fill = table.metric.fill**2 if table.metric.is_squared else table.metric.fill
+    return np.where(lacks_coverage(table), fill, 0.0)
+
+
+def null_patterns(table: Table) -> Ints:
+    """For each row, words with a bit for each column that it has a value in."""
+    packed = np.packbits(table.rows.codes != MISSING, axis=1, bitorder="little")
+    return np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view("<i8")
 
 
 def undefined_pair(table: Table, groups: Offsets, runner: Runner) -> tuple[int, int] | None:
@@ -58,9 +65,8 @@ def undefined_pair(table: Table, groups: Offsets, runner: Runner) -> tuple[int, 
         first = int(groups[owners[row]])
         return first, max(row, first + 1)
 
-    # One row stands for all in its group with the same nulls, whose pattern is a set of bits.
-    packed = np.packbits(table.rows.codes != MISSING, axis=1, bitorder="little")
-    patterns = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view("<i8")
+    # One row stands for all in its group with the same nulls.
+    patterns = null_patterns(table)
     keyed = np.column_stack([owners, patterns])
     rows = np.sort(np.unique(keyed.view(f"V{keyed.strides[0]}"), return_index=True)[1])
     stops = np.searchsorted(rows, groups)[owners[rows] + 1]

@@ -21,6 +21,11 @@ class Distinct(NamedTuple):
     def copies(self) -> Floats:
         return np.diff(self.runs).astype(np.float64)
 
+    @property
+    def firsts(self) -> Ints:
+        """The input row that stands for each distinct one."""
+        return self.order[self.runs[:-1]]
+
     def expanded(self, values: Array) -> Array:
         """Give each input row the value of its distinct row."""
         result = np.empty((len(self.order), *values.shape[1:]), values.dtype)

@@ -1,1 +1,1 @@
-"""Describing flat clusters: their medoids, silhouettes and mean distances."""
+"""Flat clusters: finding them without a cut of the tree, and describing them."""

@@ -12,6 +12,7 @@ from polars_gower.metric.pairwise import distances_of
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
+from polars_gower.partitions.partition import Partition
 from polars_gower.runtime.arrays import Floats, Ints, Offsets, owners_of
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES, load, store
@@ -49,16 +50,29 @@ def medoids_of(
         sums[span] += more
         np.maximum(reach[span], farther, out=reach[span])
     costs = reach if rule == Rule.MAX else sums
-    if prefer_complete and table.nullable.any():
+    if prefer_complete:
         is_eligible = reaches_median_completeness(table, clusters)
-        costs = np.where(is_eligible[distinct.order[distinct.runs[:-1]]], costs, np.inf)
+        costs = np.where(is_eligible[distinct.firsts], costs, np.inf)
 
     starts, owners = distinct.groups[:-1], owners_of(distinct.groups)
     tied = np.flatnonzero(costs <= inclusive(np.minimum.reduceat(costs, starts))[owners])
     best = tied[np.searchsorted(tied, starts)]
-    return Medoids(
-        distinct.order[distinct.runs[best]], reach[best], np.maximum.reduceat(reach, starts)
-    )
+    return Medoids(distinct.firsts[best], reach[best], np.maximum.reduceat(reach, starts))
+
+
+def medoid_rows(
+    table: Table,
+    partition: Partition,
+    rule: Rule,
+    prefer_complete: bool,
+    tie_order: Ints | None,
+    runner: Runner,
+) -> Ints:
+    """The medoid of each cluster that has rows. Copies tie in `tie_order`."""
+    runs = partition.runs(tie_order)
+    clusters = np.unique(runs.clusters)
+    found = medoids_of(table.take(runs.order), clusters, rule, prefer_complete, None, runner)
+    return runs.order[found.rows]
 
 
 def _costs_of_rows(

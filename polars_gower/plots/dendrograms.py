@@ -6,27 +6,40 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns.series import gathered
-from polars_gower.errors import GowerValueError, check_count
+from polars_gower.errors import GowerValueError, check_count, check_number
 from polars_gower.frames.grouping import Grouping
 from polars_gower.frames.history_format import History
 from polars_gower.frames.sources import Input, Source, collected
-from polars_gower.hierarchy.cutting import Leaves, merges_for_count
+from polars_gower.hierarchy.cutting import Leaves, merges_below, merges_for_count
 from polars_gower.hierarchy.dendrogram import Dendrogram
 from polars_gower.hierarchy.tree_layout import Branches, cut_height, top_branches
+from polars_gower.partitions.partition import Partition
 from polars_gower.plots.captions import captions_of, counted
-from polars_gower.plots.style import GREY, GRID, INK, LABEL_WIDTH, PALETTE, heading, require_altair
+from polars_gower.plots.style import (
+    GREY,
+    GRID,
+    INK,
+    LABEL_WIDTH,
+    PALETTE,
+    colour_of,
+    heading,
+    require_altair,
+)
 from polars_gower.runtime.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     import altair as alt
 
 _MOST_TIPS = 60
-_TIPS_OF_PER_LARGE_TREE = 30
+_TIPS_OF_A_LARGE_TREE = 30
+_MOST_LEAVES = 500
 _MOST_LINEAR_SPREAD = 25  # The highest merge over the median one.
 _WIDTH = 480
 
 
-def dendrogram(history: Input, k: int | None = None) -> "alt.LayerChart":
+def dendrogram(
+    history: Input, k: int | None = None, *, height: float | None = None, leaves: int | None = None
+) -> "alt.LayerChart":
     """Draw a result of `cluster` as a tree.
 
     Up to 60 rows are each named by id or position. A larger tree shows its last merges, and each
@@ -37,6 +50,10 @@ def dendrogram(history: Input, k: int | None = None) -> "alt.LayerChart":
     ----------
     k
         Colour this many clusters, with the labels that `with_clusters(k)` gives these rows.
+    height
+        Or colour the clusters of `with_clusters(height=...)`.
+    leaves
+        Draw so many tips, up to 500. With as many as there are rows, every row is named.
 
     Examples
     --------
@@ -45,24 +62,39 @@ def dendrogram(history: Input, k: int | None = None) -> "alt.LayerChart":
     '5 rows in 2 clusters'
     """
     require_altair()
-    if k is not None:
-        check_count("k", k)
+    _check_arguments(k, height, leaves)
     tree, ids = _read_one_tree(History(collected(Source.of(history, "history").frame)))
     if k is not None and k > tree.row_count:
         raise GowerValueError(
             f"k is {k}, but the history has {counted(tree.row_count, 'row')}; "
             "use a k from 1 to that"
         )
-    leaves = Leaves.of(tree)
-    labels = leaves.labels(leaves.clusters(merges_for_count(tree, k or 1)))[leaves.order]
-    count = min(tree.row_count, _MOST_TIPS)
-    if tree.row_count > _MOST_TIPS:
-        count = min(count, max(_TIPS_OF_PER_LARGE_TREE, k or 1))
-    branches = _as_frame(top_branches(leaves, labels, count))
-    tips = _tips(branches.head(count), leaves, ids, names_clusters=(k or 1) > len(PALETTE))
-    cut = cut_height(tree, k) if k is not None and 1 < k <= _MOST_TIPS else None
-    chart = _draw(branches, tips, None if k is None else np.bincount(labels), cut)
-    return chart.properties(title=_heading(tree, k, count))
+    laid_out, is_cut = Leaves.of(tree), k is not None or height is not None
+    is_made = merges_for_count(tree, k or 1) if height is None else merges_below(tree, height)
+    labels = Partition.of_cut(laid_out, is_made).labels()[laid_out.order]
+    sizes = np.bincount(labels)
+
+    count = min(tree.row_count, leaves or _MOST_TIPS)
+    if leaves is None and tree.row_count > _MOST_TIPS:
+        count = min(count, max(_TIPS_OF_A_LARGE_TREE, len(sizes)))
+    branches = _as_frame(top_branches(laid_out, labels, count))
+    tips = _tips(branches.head(count), laid_out, ids, names_clusters=len(sizes) > len(PALETTE))
+    line = None
+    if 1 < len(sizes) <= count:
+        line = cut_height(tree, len(sizes)) if height is None else float(height)
+    chart = _draw(branches, tips, sizes if is_cut else None, line)
+    return chart.properties(title=_heading(tree, len(sizes) if is_cut else None, count))
+
+
+def _check_arguments(k: int | None, height: float | None, leaves: int | None) -> None:
+    if k is not None and height is not None:
+        raise GowerValueError("a tree is cut in one place; give k or height, and not both")
+    if k is not None:
+        check_count("k", k)
+    if height is not None:
+        check_number("height", height)
+    if leaves is not None:
+        check_count("leaves", leaves, least=2, most=_MOST_LEAVES)
 
 
 def _read_one_tree(history: History) -> tuple[Dendrogram, pl.Series | None]:
@@ -98,8 +130,8 @@ def _tips(
 ) -> pl.DataFrame:
     first_rows = leaves.order[leaves.starts[tips["node"].to_numpy()]]
     names = captions_of(pl.Series(first_rows) if ids is None else gathered(ids, first_rows))
-    # Among sizes, a bare number would read as one more size.
-    lead = "" if tips.height == leaves.dendrogram.row_count else "row " if ids is None else "id "
+    # Among sizes, a bare position would read as one more size.
+    lead = "row " if ids is None and tips.height < leaves.dendrogram.row_count else ""
     captions = []
     for name, tip in zip(names, tips.iter_rows(named=True), strict=True):
         caption = lead + name if tip["rows"] == 1 else counted(tip["rows"], "row")
@@ -133,7 +165,7 @@ def _colour(tips: pl.DataFrame, sizes: Ints | None) -> Any:
     if len(sizes) <= len(PALETTE):
         entries = [f"{label} ({counted(size, 'row')})" for label, size in enumerate(sizes)]
         legend = alt.Legend(orient="top", labelExpr=f"{entries}[datum.value]", columns=5)
-    scale = alt.Scale(domain=labels, range=[PALETTE[label % len(PALETTE)] for label in labels])
+    scale = alt.Scale(domain=labels, range=[colour_of(label) for label in labels])
     return (
         alt.when("isValid(datum.cluster)")
         .then(alt.Color("cluster:N", scale=scale, legend=legend))

@@ -11,27 +11,33 @@ from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError
 from polars_gower.frames.dendrogram_source import cluster_or_load
 from polars_gower.frames.fitter import Fitter
-from polars_gower.frames.grouped_input import GroupedInput, NoRowsError, needed_columns
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import HeatmapOptions, Options
 from polars_gower.frames.saved_history import SavedHistory
 from polars_gower.frames.signatures import with_options
 from polars_gower.frames.sources import Input, collected
+from polars_gower.frames.stopping_rules import StoppingRule
 from polars_gower.hierarchy.cutting import Leaves
 from polars_gower.partitions.mean_distances import mean_distances
 from polars_gower.plots.captions import captions_of, counted
-from polars_gower.plots.style import INK, LABEL_WIDTH, heading, require_altair
-from polars_gower.runtime.arrays import Floats, Ints
+from polars_gower.plots.one_group import encoded_group
+from polars_gower.plots.style import INK, LABEL_WIDTH, colour_of, heading, require_altair
+from polars_gower.runtime.arrays import Floats, Ints, Offsets, count_from, run_offsets
 
 if TYPE_CHECKING:
     import altair as alt
 
 _MOST_RUNS = 70  # Its square is just under Altair's limit of 5,000 rows.
+_NAME_HEIGHT = 14
 
 
 @with_options
 def heatmap(
-    frame: Input, *, history: Input | None = None, **given: Unpack[HeatmapOptions]
+    frame: Input,
+    *,
+    k: int | None = None,
+    history: Input | None = None,
+    **given: Unpack[HeatmapOptions],
 ) -> alt.LayerChart:
     """Draw the distances between the rows in tree order, so that clusters are dark squares.
 
@@ -41,6 +47,8 @@ def heatmap(
 
     Parameters
     ----------
+    k
+        Outline and name the clusters that `with_clusters(k)` gives.
     history
         A result of `cluster`, to order the rows without clustering again.
 
@@ -50,36 +58,89 @@ def heatmap(
     'Distances between 5 rows, in tree order'
     """
     require_altair()
+    import altair as alt
+
     options = Options.parse(given)
+    options.require_tree()
+    stop = None if k is None else StoppingRule.among(options, k=k)
     inputs = Inputs.of(frame, options)
     fitter = Fitter.of(inputs, options)
     saved = None if history is None else SavedHistory(history, inputs, options)
 
     frame = collected(fitter.narrowed(inputs.left.frame))
     with options.runner() as runner:
-        spec = fitter.fit([frame], runner)
-        try:
-            grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
-        except NoRowsError:
-            message = "the table has no rows to draw; check the filters before this call"
-            raise GowerValueError(message) from None
-        if (groups := grouped.grouping.group_count) > 1:
+        shown = "a heatmap shows one tree"
+        grouped, table = encoded_group(frame, inputs, fitter, options, shown, runner)
+        leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
+        labels = np.zeros(len(table), np.int64)
+        if stop is not None:
+            stop.check_against(grouped)
+            labels = stop.partition(leaves, table, None, runner).labels()[leaves.order]
+        clusters = run_offsets(labels)
+        if len(clusters) - 1 > _MOST_RUNS:
             raise GowerValueError(
-                f"the table has {groups:,} groups by {', '.join(map(repr, inputs.by))}, and a "
-                "heatmap shows one tree; filter it to one group first, or leave by= out"
+                f"a heatmap outlines up to {_MOST_RUNS} clusters; pass a smaller k"
             )
-        table = grouped.encode(spec, options.fill_distance, runner)
-        order = Leaves.of(cluster_or_load(grouped, table, saved, options, runner)).order
-        count = min(len(table), _MOST_RUNS)
-        runs = np.arange(count + 1) * len(table) // count
-        means = mean_distances(table.take(order), runs, runner)
+        runs = _runs_within(clusters)
+        means = mean_distances(table.take(leaves.order), runs, runner)
 
-    if count < len(table):
-        return _draw_runs(means, runs)
-    names = (
-        pl.Series(grouped.positions) if inputs.id is None else grouped.frame.get_column(inputs.id)
+    if len(means) < len(table):
+        chart = _draw_runs(means, runs)
+    else:
+        names = (
+            pl.Series(grouped.positions)
+            if inputs.id is None
+            else grouped.frame.get_column(inputs.id)
+        )
+        chart = _draw_rows(means, captions_of(gathered(names, leaves.order)))
+    if stop is not None:
+        chart.layer[0].encoding.color.legend = alt.Legend(orient="top")  # Clear of the names.
+        chart.layer += _outlines(clusters, labels[clusters[:-1]], chart.width)
+    return chart
+
+
+def _runs_within(clusters: Offsets) -> Offsets:
+    """As many runs as a chart holds, of about one length, so that none spans two clusters."""
+    sizes = np.diff(clusters)
+    counts = np.ones(len(sizes), np.int64)
+    for _ in range(min(clusters[-1], _MOST_RUNS) - len(sizes)):
+        counts[(sizes / counts).argmax()] += 1
+    owners = np.repeat(np.arange(len(sizes)), counts)
+    places = count_from(np.zeros_like(counts), counts)
+    return np.append(clusters[owners] + places * sizes[owners] // counts[owners], clusters[-1])
+
+
+def _outlines(clusters: Offsets, labels: Ints, side: int) -> list[alt.Chart]:
+    """A square around each cluster, and its name at the right edge, clear of the one above."""
+    import altair as alt
+
+    levels = (clusters[:-1] + clusters[1:]) / 2 * side / clusters[-1]
+    gap = min(_NAME_HEIGHT, side / len(labels))
+    steps = gap * np.arange(len(labels))
+    levels = np.minimum(np.maximum.accumulate(levels - steps), side - steps[-1]) + steps
+    boxes = pl.DataFrame(
+        {
+            "start": clusters[:-1],
+            "stop": clusters[1:],
+            "level": levels * clusters[-1] / side,
+            "colour": [colour_of(label) for label in labels],
+            "name": [
+                f"Cluster {label} ({counted(size, 'row')})"
+                for label, size in zip(labels, np.diff(clusters), strict=True)
+            ],
+        }
     )
-    return _draw_rows(means, captions_of(gathered(names, order)))
+    square = alt.Chart(boxes).encode(x="start:Q", x2="stop:Q", y="start:Q", y2="stop:Q")
+    names = alt.Chart(boxes).mark_text(align="left", dx=8, fontSize=min(12, gap), fontWeight="bold")
+    return [
+        square.mark_rect(filled=False, stroke="white", strokeWidth=5),
+        square.mark_rect(filled=False, strokeWidth=2.5).encode(
+            stroke=alt.Stroke("colour:N", scale=None)
+        ),
+        names.encode(
+            x=alt.value(side), y="level:Q", text="name:N", fill=alt.Fill("colour:N", scale=None)
+        ),
+    ]
 
 
 def _cells(means: Floats, runs: Ints, title: str, axis: alt.Axis | None) -> alt.Chart:
@@ -97,7 +158,7 @@ def _cells(means: Floats, runs: Ints, title: str, axis: alt.Axis | None) -> alt.
     )
     span = [0, int(runs[-1])]
     shades = alt.Scale(scheme="blues", reverse=True, domain=[0, float(means.max()) or 1])
-    # Cells overlap a little, or pale split_points would show between them.
+    # Cells overlap a little, or pale seams would show between them.
     chart: alt.Chart = (
         alt.Chart(cells)
         .mark_rect(x2Offset=1, y2Offset=1)
@@ -134,7 +195,10 @@ def _draw_runs(means: Floats, runs: Ints) -> alt.LayerChart:
     import altair as alt
 
     axis = alt.Axis(title="position in tree order", grid=False, tickCount=6)
-    lengths = " or ".join(f"{size:,}" for size in np.unique(np.diff(runs)))
+    shortest, *longer = np.unique(np.diff(runs))
+    lengths = f"{shortest:,}"
+    if longer:
+        lengths += f" {'or' if len(longer) == 1 else 'to'} {longer[-1]:,}"
     title = heading(
         f"Distances between {runs[-1]:,} rows, in tree order",
         [f"Each cell is the exact mean distance between two runs of {lengths} rows."],

@@ -24,7 +24,9 @@ PALETTE = (
 GREY = "#8a8f98"
 GRID = "#eef0f2"
 INK = "#30343b"
+MUTED_INK = "#5c626b"
 LABEL_WIDTH = 220
+MOST_MARKS = 4_999  # Altair refuses more rows of data.
 
 
 class MissingExtraError(GowerError, ImportError):
@@ -41,6 +43,11 @@ def require_altair() -> None:
         ) from error
 
 
+def colour_of(label: int) -> str:
+    """Every chart gives a label the same colour."""
+    return PALETTE[label % len(PALETTE)]
+
+
 def heading(text: str, notes: Sequence[str]) -> "alt.TitleParams":
     import altair as alt
 
@@ -50,5 +57,5 @@ def heading(text: str, notes: Sequence[str]) -> "alt.TitleParams":
         anchor="start",
         offset=12,
         color=INK,
-        subtitleColor="#5c626b",
+        subtitleColor=MUTED_INK,
     )

@@ -1,5 +1,6 @@
 """Names for the arrays that pass between layers, and index arithmetic on them."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,10 @@ def offsets_of(sizes: Array) -> Offsets:
 def owners_of(offsets: Offsets) -> Ints:
     """The number of the run that each position lies in."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def slices_of(offsets: Offsets) -> list[slice]:
+    return [slice(start, stop) for start, stop in pairwise(offsets.tolist())]
 
 
 def run_offsets(values: Array) -> Offsets:

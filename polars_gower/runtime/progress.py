@@ -2,8 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
 
 _QUIET_SECONDS = 2.0
 _FORMAT = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
@@ -27,6 +29,19 @@ class Progress:
         self.begin(stage, total)
         self._is_taken = True
         return self._advance
+
+    def over(self, items: Sequence[Item], stage: str) -> Iterator[Item]:
+        """The items in turn. If there are several, they are one stage that hides those within."""
+        if len(items) < 2 or self._is_taken:
+            yield from items
+            return
+        advance = self.take_over(stage, len(items))
+        try:
+            for item in items:
+                yield item
+                advance(1)
+        finally:
+            self._is_taken = False
 
     def advance(self, amount: float) -> None:
         if not self._is_taken:

@@ -71,6 +71,14 @@ class Tuning:
 
     # The neighbours that each row keeps for Boruvka's rounds.
     boruvka_neighbours: int = 8
+    # Up to here k-medoids tries every swap on a matrix, and beyond it only those that will help.
+    most_rows_for_all_swaps: int = 600
+    # Products with the distances hold them as a matrix up to here, or if they are dear, further.
+    most_rows_for_dense_products: int = 500
+    # Up to here all the eigenvectors are quicker to find than the leading ones.
+    most_rows_for_dense_eigenvectors: int = 200
+    # Rows with one pattern of nulls are summed by column if that saves this many times its cost.
+    least_gain_of_a_pattern: float = 4
     # A larger subtree is probed before its diameter or radius is measured in full.
     most_rows_unprobed: int = 1024
 

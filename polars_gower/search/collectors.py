@@ -15,6 +15,7 @@ from polars_gower.runtime.jit import compiled_protocol, inline, signed
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import POSITION_BITS, TopK, is_wanted, key_of, offer, reach_of, trim
 
+NO_FLOORS = np.empty(0)
 _HIT = np.dtype([("query", "i4"), ("target", "i4"), ("distance", "f8")])
 
 
@@ -44,13 +45,16 @@ class Collector(Protocol):
 class NearestK(NamedTuple):
     best: TopK
     null_scale: float  # What makes a difference of nulls a whole number.
+    floors: Floats  # The least distance that each target counts as, if there are any.
 
     @staticmethod
-    def of(queries: Queries, targets: Table, k: int, is_tolerant: bool) -> "NearestK":
+    def of(
+        queries: Queries, targets: Table, k: int, is_tolerant: bool, floors: Floats = NO_FLOORS
+    ) -> "NearestK":
         """`is_tolerant` lets distances tie that differ only by rounding."""
         tolerance = TOLERANCE if is_tolerant else 0.0
         best = TopK.of(queries.limits, queries.origins, len(targets), k, tolerance, np.int64)
-        return NearestK(best, WEIGHT_STEPS / sum(targets.metric.weights))
+        return NearestK(best, WEIGHT_STEPS / sum(targets.metric.weights), floors)
 
     def reach(self, query: int) -> float:
         return reach_of(self.best, query)
@@ -64,6 +68,8 @@ class NearestK(NamedTuple):
         return is_wanted(self.best, query, distance, _key(self, query, first, nulls))
 
     def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
+        if len(self.floors):
+            distance = max(distance, self.floors[target])
         offer(self.best, query, distance, _key(self, query, target, nulls))
 
     def end_block(self, query: int) -> None:

@@ -8,17 +8,18 @@ from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.explicit_pairs import Pairs, measure_pairs
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
-from polars_gower.runtime.arrays import Ints, Offsets, inverse_of, split_evenly
+from polars_gower.runtime.arrays import Floats, Ints, Offsets, inverse_of, split_evenly
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import filter_all_pairs
-from polars_gower.search.collectors import NearestK, WithinLimit
+from polars_gower.search.collectors import NO_FLOORS, NearestK, WithinLimit
 from polars_gower.search.kd_splits import Splits, kd_splits
 from polars_gower.search.neighbour_graph import is_symmetric, neighbour_graph
 from polars_gower.search.planner import Planner, Route
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours
 
+TABLE_COPIES = 2.6  # What a search holds of its table: collapsed, and in blocks.
 _GRAPH_SHARE = 0.6  # Of the usual cost, when a block serves both rows of each pair.
 _TASKS_PER_WORKER_AND_WAVE = 4
 
@@ -29,7 +30,7 @@ class Index:
     def __init__(
         self, targets: Table, groups: Offsets, tuning: Tuning, splits: Splits | None = None
     ) -> None:
-        self.targets = targets
+        self.targets, self.groups = targets, groups
         self._tuning, self._planner = tuning, Planner(targets, groups, tuning, splits)
 
     def nearest(
@@ -41,11 +42,15 @@ class Index:
         *,
         is_sorted: bool = False,
         target_tags: Ints | None = None,
+        target_floors: Floats = NO_FLOORS,
         stage: str | None = None,
     ) -> Neighbours:
-        """`is_sorted` sorts each query's neighbours, and judges ties to the tolerance."""
-        count = len(queries.rows)
-        may_share = runner.is_local and target_tags is None and is_symmetric(comparison, queries)
+        """`is_sorted` sorts each query's neighbours, and judges ties to the tolerance.
+
+        A target that is nearer than its floor counts as lying at the floor.
+        """
+        count, is_plain = len(queries.rows), target_tags is None and not len(target_floors)
+        may_share = runner.is_local and is_plain and is_symmetric(comparison, queries)
         share = _GRAPH_SHARE if may_share else 1
         route, queries_per_task = self._planner.plan(comparison, queries, k, target_tags, share)
         looks_up_survivors = route.screen.is_used and not comparison.is_resident
@@ -62,7 +67,7 @@ class Index:
         parts = [order[task] for task in split_evenly(count, queries_per_task)]
         tasks = [(queries.take(part), k, is_sorted) for part in parts]
         result = Neighbours(np.empty((count, k)), np.empty((count, k), np.int32))
-        found = runner.map(_nearest, (comparison, route), tasks, stage=stage)
+        found = runner.map(_nearest, (comparison, route, target_floors), tasks, stage=stage)
         for neighbours, part in zip(found, parts, strict=True):
             result.distances[part], result.targets[part] = neighbours
         return result
@@ -104,9 +109,11 @@ class Index:
                 size = min(size + size // 2 + 1, most_queries)
 
 
-def _nearest(comparison: Comparison, route: Route, task: tuple[Queries, int, bool]) -> Neighbours:
+def _nearest(
+    comparison: Comparison, route: Route, floors: Floats, task: tuple[Queries, int, bool]
+) -> Neighbours:
     queries, k, is_sorted = task
-    nearest = NearestK.of(queries, comparison.right, k, is_tolerant=is_sorted)
+    nearest = NearestK.of(queries, comparison.right, k, is_sorted, floors)
     route.visit(comparison, queries, nearest)
     return nearest.best.neighbours(is_sorted)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.ranges import Ranges
-from polars_gower.runtime.arrays import Floats, Ints
+from polars_gower.runtime.arrays import Floats, Ints, Offsets
 
 # Tags count from 0. These two never equal one of those, nor each other.
 MIXED_TAGS = -1  # Of a node of the tree whose rows have several tags.
@@ -40,6 +40,11 @@ class Queries(NamedTuple):
         """Every row of one table against all the others, with ties going to the next rows."""
         queries = Queries.of(Ranges.everything(count, count))
         return queries._replace(tags=queries.rows, origins=queries.rows)
+
+    @staticmethod
+    def of_each_in(groups: Offsets) -> "Queries":
+        """Likewise, against the rest of its group."""
+        return Queries.of_each(int(groups[-1]))._replace(ranges=Ranges.within(groups))
 
     def take(self, part: Ints | slice) -> "Queries":
         return Queries(

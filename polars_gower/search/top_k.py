@@ -145,7 +145,7 @@ def quickselect(distances: Floats, keys: Array, rank: int, tolerance: float) -> 
 
 
 @inline
-def _shell_sort(distances: Floats, keys: Array, tolerance: float) -> None:
+def shell_sort(distances: Floats, keys: Array, tolerance: float) -> None:
     step = len(distances)
     while step > 1:
         step = max(1, step // 3)
@@ -167,7 +167,7 @@ def _finish(best: TopK, is_sorted: bool, out: Neighbours) -> None:
         count = best.counts[query]
         distances, keys = best.distances[query, :count], best.keys[query, :count]
         if is_sorted:
-            _shell_sort(distances, keys, best.tolerance)
+            shell_sort(distances, keys, best.tolerance)
         for at in range(count):
             steps = keys[at] & (1 << POSITION_BITS) - 1
             out.distances[query, at] = distances[at]

@@ -1,14 +1,12 @@
-"""`cluster`, `with_clusters` and `scores`: merge histories and their cuts."""
+"""`cluster` and `with_clusters`: merge histories and labels."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Unpack
 
-import numpy as np
 import polars as pl
 
-from polars_gower.errors import GowerTypeError, check_count
+from polars_gower.errors import GowerTypeError
 from polars_gower.frames.dendrogram_source import cluster_or_load
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import (
@@ -30,18 +28,9 @@ from polars_gower.frames.signatures import verb
 from polars_gower.frames.sources import Frame, Input
 from polars_gower.frames.stopping_rules import StoppingRule
 from polars_gower.hierarchy.cutting import Leaves
-from polars_gower.hierarchy.linkage import cluster_table
-from polars_gower.partitions.cut_scores import cut_scores, row_details
+from polars_gower.partitions.scores import row_details
 from polars_gower.runtime.arrays import Array
 from polars_gower.runtime.tasks import Runner
-
-_SCORES = {
-    "k": pl.UInt32,
-    "silhouette": pl.Float64,
-    "height": pl.Float64,
-    "smallest": pl.UInt32,
-    "largest": pl.UInt32,
-}
 
 
 @verb
@@ -67,6 +56,7 @@ def cluster(frame: Input, **given: Unpack[ClusterOptions]) -> Frame:
     └──────┴──────┴───────┴────────┴──────┘
     """
     options = Options.parse(given)
+    options.require_tree()
     inputs = Inputs.of(frame, options)
     fitter, schema = Fitter.of(inputs, options), history_schema(inputs, options.prefix)
 
@@ -75,9 +65,7 @@ def cluster(frame: Input, **given: Unpack[ClusterOptions]) -> Frame:
         refuse_empty_rows(frame, inputs, needed_columns(spec, options))
         grouped = GroupedInput.of(frame, inputs)
         table = grouped.encode(spec, options.fill_distance, runner)
-        dendrogram = cluster_table(
-            table, grouped.groups, options.linkage, runner, grouped.tie_order
-        )
+        dendrogram = cluster_or_load(grouped, table, None, options, runner)
         return frame_of(schema, history_columns(dendrogram, grouped))
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)
@@ -99,7 +87,8 @@ def with_clusters(
     """Add a column of cluster labels, with 0 for the largest cluster.
 
     Give one stopping rule. All but `k` keep the largest subtrees that lie within their bound.
-    A row without any compared value gets a null.
+    `method="pam"` takes `k`. `method="hdbscan"` needs no rule: it keeps the densest groups of at
+    least `min_size` rows, 50 by default. Noise, and a row without any compared value, get a null.
 
     Parameters
     ----------
@@ -134,10 +123,12 @@ def with_clusters(
     │ 20  ┆ 0       │
     └─────┴─────────┘
     """
-    stop = StoppingRule.among(k=k, height=height, max_diameter=max_diameter, max_radius=max_radius)
+    options = Options.parse(given)
+    stop = StoppingRule.among(
+        options, k=k, height=height, max_diameter=max_diameter, max_radius=max_radius
+    )
     if not isinstance(name, str) or (details and name in DETAILS):
         raise GowerTypeError(f"name must be a string that no other added column has; got {name!r}")
-    options = Options.parse(given)
     inputs = Inputs.of(frame, options)
     saved = None if history is None else SavedHistory(history, inputs, options)
     added = {name: pl.UInt32} | (DETAILS if details else {})
@@ -148,9 +139,9 @@ def with_clusters(
         def cut_again(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
             grouped, dendrogram = saved.with_its_rows(frame)
             stop.check_against(grouped)
-            leaves = Leaves.of(dendrogram)
-            labels = leaves.labels(stop.cut(leaves, None, options, runner))
-            return frame_of(schema, [*frame, grouped.spread(labels)])
+            partition = stop.partition(Leaves.of(dendrogram), None, None, runner)
+            stop.check_result(partition, grouped)
+            return frame_of(schema, [*frame, grouped.spread(partition.labels())])
 
         return on_whole_table(inputs.left.frame, schema, options, cut_again, adds_columns=True)
 
@@ -162,70 +153,14 @@ def with_clusters(
         stop.check_against(grouped)
         table = grouped.encode(spec, options.fill_distance, runner)
         leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
-        clusters = stop.cut(leaves, table, options, runner)
-        columns: list[Array] = [leaves.labels(clusters)]
+        partition = stop.partition(leaves, table, grouped.tie_order, runner)
+        stop.check_result(partition, grouped)
+        columns: list[Array] = [partition.labels()]
         if details:
             rule, prefer_complete = options.linkage.rule, options.prefer_complete
             columns += row_details(
-                table, leaves, clusters, rule, prefer_complete, grouped.tie_order, runner
+                table, partition, rule, prefer_complete, grouped.tie_order, runner
             )
         return frame_of(schema, [*frame, *map(grouped.spread, columns)])
 
     return on_whole_table(inputs.left.frame, schema, options, compute, adds_columns=True)
-
-
-@verb
-def scores(
-    frame: Input,
-    k: int | Iterable[int] = range(2, 11),
-    *,
-    history: Input | None = None,
-    **given: Unpack[ClusterOptions],
-) -> Frame:
-    """Compare numbers of clusters: `k, silhouette, height, smallest, largest`.
-
-    `silhouette` is the exact mean over all rows, `height` that of the last merge made, and the
-    other two are cluster sizes: the best silhouette is often one outlier against the rest.
-
-    Parameters
-    ----------
-    k
-        The numbers of clusters. Those that are not below the number of rows are skipped.
-    history
-        A result of `cluster`, to score without clustering again.
-
-    Examples
-    --------
-    >>> pl.DataFrame({"x": [0, 1, 9, 10]}).gower.scores()
-    shape: (2, 5)
-    ┌─────┬────────────┬────────┬──────────┬─────────┐
-    │ k   ┆ silhouette ┆ height ┆ smallest ┆ largest │
-    │ --- ┆ ---        ┆ ---    ┆ ---      ┆ ---     │
-    │ u32 ┆ f64        ┆ f64    ┆ u32      ┆ u32     │
-    ╞═════╪════════════╪════════╪══════════╪═════════╡
-    │ 2   ┆ 0.888545   ┆ 0.1    ┆ 2        ┆ 2       │
-    │ 3   ┆ 0.440972   ┆ 0.1    ┆ 1        ┆ 2       │
-    └─────┴────────────┴────────┴──────────┴─────────┘
-    """
-    counts = list(k) if isinstance(k, Iterable) else [k]
-    for count in counts:
-        check_count("k", count)
-    options = Options.parse(given)
-    inputs = Inputs.of(frame, options)
-    fitter = Fitter.of(inputs, options)
-    saved = None if history is None else SavedHistory(history, inputs, options)
-    schema = result_schema(inputs.by_columns(), _SCORES, options.prefix)
-
-    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
-        spec = fitter.fit([frame], runner)
-        grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
-        table = grouped.encode(spec, options.fill_distance, runner)
-        leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
-        largest_group = np.diff(grouped.groups).max()
-        ks = sorted({int(count) for count in counts if count < largest_group})
-        if not ks:
-            return pl.DataFrame(schema=schema)
-        groups, *columns = cut_scores(table, leaves, np.array(ks), runner)
-        return frame_of(schema, [*grouped.keys_of(groups), *columns])
-
-    return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

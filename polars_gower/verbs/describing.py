@@ -7,9 +7,8 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.checks.inferred_columns import refuse_misread_text
-from polars_gower.columns.checks.value_statistics import held_statistics
 from polars_gower.columns.series import gathered
+from polars_gower.errors import check_count
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import (
     GroupedInput,
@@ -22,23 +21,14 @@ from polars_gower.frames.options import (
     Options,
     SummaryOptions,
 )
+from polars_gower.frames.profiling import profile_of
 from polars_gower.frames.results import frame_of, result_schema
 from polars_gower.frames.signatures import verb
 from polars_gower.frames.sources import Frame, Input
 from polars_gower.partitions.medoids import medoids_of
-from polars_gower.runtime.arrays import owners_of
 from polars_gower.runtime.tasks import Runner
 
 _EXTENTS = {"size": pl.UInt32, "radius": pl.Float64, "diameter": pl.Float64}
-_PROFILE = {
-    "size": pl.UInt32,
-    "column": pl.String,
-    "mean": pl.Float64,
-    "mode": pl.String,
-    "mode_share": pl.Float64,
-    "overall_mean": pl.Float64,
-    "overall_share": pl.Float64,
-}
 
 
 @verb
@@ -93,17 +83,26 @@ def clustroids(
 
 
 @verb
-def profile(frame: Input, *, cluster: str = "cluster", **given: Unpack[SummaryOptions]) -> Frame:
-    """Each cluster's centroid, in one row for each cluster and column.
+def profile(
+    frame: Input,
+    *,
+    cluster: str = "cluster",
+    top: int | None = None,
+    **given: Unpack[SummaryOptions],
+) -> Frame:
+    """What sets each cluster apart, in one row for each cluster and column.
 
-    Quantities get their `mean`, beside the whole table's `overall_mean`. The other kinds get their
+    Quantities get their `mean` and `median`, beside the whole table's. The other kinds get their
     most common value, `mode`, with its share among the non-null values of the cluster,
-    `mode_share`, and of the whole table, `overall_share`.
+    `mode_share`, and of the whole table, `overall_share`. `effect` is the mean or that share less
+    the overall one, in overall standard deviations. `summary` says the same in words.
 
     Parameters
     ----------
     cluster
         The column of labels. Rows where that is null are passed over.
+    top
+        Keep only so many of each cluster's effects: the largest in size, and the largest first.
 
     Examples
     --------
@@ -120,30 +119,10 @@ def profile(frame: Input, *, cluster: str = "cluster", **given: Unpack[SummaryOp
     │ 1       ┆ age    ┆ 70.0 ┆ null ┆ 40.0         │
     │ 1       ┆ plan   ┆ null ┆ b    ┆ null         │
     └─────────┴────────┴──────┴──────┴──────────────┘
+    >>> df.gower.profile(top=1)["summary"].to_list()
+    ['plan is a (100%, overall 67%)', 'plan is b (100%, overall 33%)']
     """
+    if top is not None:
+        check_count("top", top)
     options = Options.parse(given)
-    inputs = Inputs.of(frame, options).labelled_by(cluster)
-    fitter = Fitter.of(inputs, options)
-    keys = {name: inputs.left.schema[name] for name in (*inputs.by, cluster)}
-    schema = result_schema(keys.items(), _PROFILE, options.prefix)
-
-    def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
-        grouped = GroupedInput.of(frame, inputs)
-        # It needs no ranges, so an inferred spec is not fitted.
-        spec = fitter.outline() if options.spec is None else fitter.fit([grouped.frame], runner)
-        values = spec.values_in(grouped.frame)
-        refuse_misread_text(held_statistics(spec, [values]))
-        labels = grouped.grouping.restored(owners_of(grouped.groups))
-        centroids = [each.kind.centroid(each, values[each.name], labels) for each in spec.columns]
-
-        mean, mode, *shares = (
-            np.stack(field, axis=1).ravel() for field in zip(*centroids, strict=True)
-        )
-        clusters, places = np.divmod(np.arange(len(mean)), len(spec.columns))
-        names = pl.Series([column.name for column in spec.columns]).gather(places)
-        modes, sizes = pl.Series(mode.tolist(), dtype=pl.String), np.diff(grouped.groups)[clusters]
-        return frame_of(
-            schema, [*grouped.keys_of(clusters, list(keys)), sizes, names, mean, modes, *shares]
-        )
-
-    return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)
+    return profile_of(Inputs.of(frame, options).labelled_by(cluster), options, top)

@@ -103,11 +103,13 @@ def cluster_matrix(distances: ArrayLike, **given: Unpack[ClusterMatrixOptions]) 
     └──────┴──────┴───────┴────────┴──────┘
     """
     options = Options.parse(given)
+    options.require_tree()
     schema = result_schema([], history_format.COLUMNS, options.prefix)
     numbers = matrix_input.as_numbers(distances)
     rows = matrix_input.row_count(numbers)
     if rows < 2:
         return pl.DataFrame(schema=schema)
+    options.check_min_samples(rows)
     with options.runner() as runner:
         work = f"a copy of the distances of {rows:,} rows"
         runner.require(8 * rows * rows, work, "cluster fewer rows")

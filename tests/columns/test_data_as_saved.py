@@ -69,7 +69,7 @@ def test_every_verb_gives_the_tidy_result(given, verb):
     options = {"spec": TIDY.gower.fit(on=COMPARED), "id": "id"}
     found = collected(VERBS[verb](given(MESSY), MESSY.reverse(), **options))
     expected = VERBS[verb](TIDY, TIDY.reverse(), **options)
-    shown = [name for name in ("plan", "plan_right", "mode") if name in found]
+    shown = [name for name in ("plan", "plan_right", "mode", "summary") if name in found]
     assert_same(found.with_columns(pl.col(shown).str.strip_chars().str.to_lowercase()), expected)
 
 

@@ -49,8 +49,8 @@ def reshuffling(frame):
 
 
 def queries_on(result):
-    name = [name for name, dtype in result.schema.items() if dtype.is_numeric()][-1]
-    name = next((n for n in ("distance", "height", "low", "mean") if n in result), name)
+    numbers = [each.name for each in result if each.dtype.is_numeric() and each.count()]
+    name = next((n for n in ("distance", "height", "low", "mean") if n in numbers), numbers[-1])
     is_low = pl.col(name) <= result[name].median()
     return [
         lambda frame: frame,

@@ -33,7 +33,7 @@ def values_of(result):
     return [
         [list(v.values()) if isinstance(v, dict) else v for v in series.to_list()]
         for series in result
-        if series.name.removeprefix("g_") != "column"
+        if series.name.removeprefix("g_") not in ("column", "summary")
     ]
 
 

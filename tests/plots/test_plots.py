@@ -3,43 +3,16 @@
 import json
 import subprocess
 import sys
-from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
-import vl_convert
+from charts import AWKWARD, all_but_data, data_with, drawn_text, table
 from scipy.cluster import hierarchy
 
 import polars_gower as pg
 
-AWKWARD = ['a"b', "it's", "x[0].y", "</script><script>", "서울 상회", "back\\slash", "constructor"]
 LINKAGE = ("left", "right", "height", "size")
-
-
-def table(rows: int) -> pl.DataFrame:
-    random = np.random.default_rng(rows)
-    x = np.where(random.random(rows) < 0.1, np.nan, random.normal(size=rows).round(1))
-    return pl.DataFrame(
-        {"x": x, "y": random.integers(0, 9, rows), "c": random.choice(list("abc"), rows)}
-    )
-
-
-def data_with(chart, field: str) -> pl.DataFrame:
-    """The first of the chart's tables that has this field."""
-    tables = chart.to_dict()["datasets"].values()
-    return pl.DataFrame(next(rows for rows in tables if field in rows[0]), infer_schema_length=None)
-
-
-def drawn_text(chart) -> list[str]:
-    svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict()))
-    return [
-        node.text.replace("\N{ZERO WIDTH SPACE}", "").strip() for node in svg.iter() if node.text
-    ]
-
-
-def all_but_data(chart) -> str:
-    return json.dumps(chart.to_dict() | {"datasets": None}, ensure_ascii=False)
 
 
 def leaf_order(history: pl.DataFrame) -> np.ndarray:
@@ -274,3 +247,53 @@ def test_unusual_line_breaks_in_values_can_be_saved(character, tmp_path):
     ):
         chart.save(tmp_path / "chart.svg")
         assert (tmp_path / "chart.svg").read_text(encoding="utf-8").startswith("<svg")
+
+
+@pytest.mark.parametrize("rows", [20, 300])
+def test_a_dendrogram_cut_by_height(rows):
+    history = table(rows).gower.cluster()
+    height = history["height"].tail(4).head(2).mean()
+    chart = history.gower.plot.dendrogram(height=height)
+    assert data_with(chart, "caption").equals(
+        data_with(history.gower.plot.dendrogram(4), "caption")
+    )
+    assert chart.layer[-1].data["height"].to_list() == [height]
+    with pytest.raises(pg.GowerValueError, match="k or height"):
+        history.gower.plot.dendrogram(2, height=1)
+
+
+def test_up_to_500_leaves_are_named_by_their_bare_id():
+    df = table(500).with_columns(name=pl.format("n{}", pl.int_range(500)))
+    history = df.gower.cluster(id="name")
+    every = history.gower.plot.dendrogram(3, leaves=500)
+    assert (
+        data_with(every, "caption")["caption"].to_list()
+        == df["name"][leaf_order(history)].to_list()
+    )
+    assert set(df["name"]) <= set(drawn_text(every))
+    some = data_with(history.gower.plot.dendrogram(leaves=300), "caption")
+    assert some.height == 300
+    assert set(some.filter(rows=1)["caption"]) < set(df["name"])
+    with pytest.raises(pg.GowerValueError, match="at most 500"):
+        history.gower.plot.dendrogram(leaves=501)
+
+
+@pytest.mark.parametrize(("rows", "k"), [(12, 3), (400, 5), (400, 70)])
+def test_a_heatmap_outlines_and_names_its_clusters(rows, k):
+    df = table(rows)
+    labels = df.gower.with_clusters(k)["cluster"].to_numpy()[leaf_order(df.gower.cluster())]
+    chart = df.gower.plot.heatmap(k=k)
+    boxes, edges = data_with(chart, "level"), set(data_with(chart, "distance")["top"])
+    assert boxes.height == k
+    for start, stop, name in boxes["start", "stop", "name"].rows():
+        assert (labels[start:stop] == labels[start]).all()
+        assert name.startswith(f"Cluster {labels[start]} ({stop - start} row")
+        assert start in edges
+    assert set(boxes["name"]) <= set(drawn_text(chart))
+
+
+def test_scores_with_stability_get_a_third_panel():
+    scores = table(60).gower.scores(stability=2, by="c", prefix="s_")
+    chart = scores.gower.plot.scores()
+    assert data_with(chart, "stability")["stability"].to_list() == scores["s_stability"].to_list()
+    assert "stability" in drawn_text(chart)

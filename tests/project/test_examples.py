@@ -73,9 +73,12 @@ def assert_segments_follow_plans(path: str) -> None:
 
 
 def test_segmentation_and_then_nightly_labelling(run):
-    assert number_after("under 100 customers", run("segmentation", "new/folder")) == 3
+    printed = run("segmentation", "new/folder")
+    assert number_after("under 100 customers", printed) == 3
+    assert "plan," in printed.partition("New customers")[2]
+    assert pl.read_parquet("new/folder/segments.parquet")["segment"].n_unique() == 3
     assert_segments_follow_plans("new/folder/segments.parquet")
-    for chart in "scores", "dendrogram":
+    for chart in "scores", "profile", "map":
         assert Path(f"new/folder/{chart}.png").read_bytes().startswith(b"\x89PNG")
 
     run("nightly_labelling", "new/folder")

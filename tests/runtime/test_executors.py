@@ -41,6 +41,10 @@ JOBS = {
     "pairs": lambda **run: FRAME.head(2_000).lazy().gower.distance(**run).collect(),
     "close pairs": lambda **run: FRAME.gower.distance(max_distance=0.01, **run),
     "groups": lambda **run: GROUPED.gower.with_clusters(k=3, by="group", details=True, **run),
+    "k-medoids": lambda **run: FRAME.head(1_500).gower.with_clusters(3, method="pam", **run),
+    "hdbscan": lambda **run: FRAME.gower.with_clusters(method="hdbscan", **run),
+    "refine": lambda **run: FRAME.head(1_500).gower.with_clusters(3, refine=True, **run),
+    "embed": lambda **run: FRAME.head(600).gower.embed(1, square=True, **run),
     "every kind": lambda **run: KINDS.gower.scores(**OPTIONS, **run),
     "matrix": lambda **run: pl.DataFrame(KINDS.gower.matrix(dtype=np.float32, **OPTIONS, **run)),
 }

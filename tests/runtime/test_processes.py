@@ -170,6 +170,29 @@ def test_progress_goes_to_standard_error_when_asked(progress, is_shown, capsys):
     assert ("neighbours" in err and "left" in err) if is_shown else not err
 
 
+@pytest.mark.parametrize(
+    ("stage", "verb", "options"),
+    [
+        ("swaps", pg.with_clusters, {"k": 3, "method": "pam"}),
+        ("neighbours", pg.with_clusters, {"method": "hdbscan"}),
+        ("refining", pg.with_clusters, {"k": 3, "refine": True}),
+        ("stability", pg.scores, {"k": 3, "stability": 2}),
+        ("axes", pg.embed, {}),
+    ],
+)
+def test_each_way_to_segment_shows_its_progress(stage, verb, options, capsys):
+    verb(FRAME, progress=True, **options)
+    assert stage in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [{"method": "pam"}, {"refine": True}], ids=str)
+def test_memory_limit_counts_the_distances_to_many_clusters(options):
+    with pytest.raises(pg.GowerMemoryError, match=r"2,000 clusters.*memory_limit.*fewer clusters"):
+        FRAME.gower.with_clusters(
+            2_000, memory_limit=50e6, _tuning=Tuning(most_final_side=500), **options
+        )
+
+
 def test_a_streamed_table_has_one_bar_for_all_its_batches(capsys):
     options = {"spec": FRAME.gower.fit(), "_tuning": Tuning(rows_per_batch=500)}
     FRAME.lazy().gower.nearest(FRAME, progress=True, **options).collect()
@@ -187,6 +210,8 @@ def test_a_streamed_table_has_one_bar_for_all_its_batches(capsys):
         (lambda **run: FRAME.gower.nearest(k=2_000, **run), "k="),
         (lambda **run: FRAME.gower.cluster(method="centroid", **run), "use ward"),
         (lambda **run: FRAME.lazy().gower.cluster(**run).collect(), "by="),
+        (lambda **run: FRAME.gower.cluster(method="hdbscan", **run), "lower min_samples"),
+        (lambda **run: FRAME.gower.embed(50, **run), "fewer dimensions"),
     ],
 )
 def test_memory_limit_refuses_and_says_what_to_do(call, advice):

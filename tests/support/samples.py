@@ -90,6 +90,14 @@ ONE_TABLE = {
     "with_clusters": lambda a, _, **options: pg.with_clusters(
         a, height=0.7, details=True, **options
     ),
+    "k-medoids": lambda a, _, **options: pg.with_clusters(
+        a, 1, method="pam", details=True, **options
+    ),
+    "hdbscan": lambda a, _, **options: pg.cluster(a, method="hdbscan", min_samples=1, **options),
+    "refine": lambda a, _, **options: pg.with_clusters(a, height=0.7, refine=True, **options),
+    "embed": lambda a, _, **options: pg.embed(a, **options),
+    "stability": lambda a, _, **options: pg.scores(a, [2, 3], stability=2, **options),
+    "scores of labels": lambda a, _, **options: pg.scores(a, cluster="label", **options),
     "scores": lambda a, _, **options: pg.scores(a, **options),
     "contributions": lambda a, _, **options: pg.contributions(a, **options),
     "clustroids": lambda a, _, **options: pg.clustroids(a, cluster="label", **options),

@@ -1,16 +1,17 @@
-"""Against `daisy`, `hclust` and `diana`, whose answers r/reference.R wrote down."""
+"""Against `daisy`, `hclust`, `diana`, `pam` and `cmdscale`, as r/reference.R wrote them down."""
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from samples import assert_close
 
 import polars_gower as pg
 
-TABLE, DAISY, MERGES = (
+TABLE, DAISY, MERGES, PAM, CMDSCALE = (
     pl.read_csv(Path(__file__).parents[1] / "oracles" / "r" / f"{name}.csv")
-    for name in ("table", "daisy", "merges")
+    for name in ("table", "daisy", "merges", "pam", "cmdscale")
 )
 KINDS = {"grade": pg.Ordinal(list("abcdef")), "stars": pg.Ordinal, "rare": pg.Asymmetric}
 WEIGHTS = dict(zip(TABLE.columns, [3, 2, 1, 0.5, 1.5, 1, 0.7, 2.5, 1], strict=True))
@@ -42,3 +43,19 @@ def test_trees(method):
     ):
         assert_close(history["height"], expected["height"])
         assert list(map(sorted, history.select("left", "right").rows())) == nodes
+
+
+@pytest.mark.parametrize(("k", "total"), PAM.rows())
+def test_pam(k, total):
+    options = {"kinds": KINDS, "weights": WEIGHTS}
+    found = TABLE.gower.with_clusters(
+        k, method="pam", details=True, prefer_complete=False, **options
+    )
+    to_medoids = TABLE.gower.matrix(**options)[found["is_clustroid"].to_numpy()]
+    assert to_medoids.min(axis=0).sum() <= total + 1e-12
+
+
+def test_cmdscale():
+    found = TABLE.gower.embed(3, square=True, kinds=KINDS, weights=WEIGHTS)[:, -3:].to_numpy()
+    expected = CMDSCALE.to_numpy()
+    assert_close(found * np.sign(found[0] * expected[0]), expected)

@@ -1,7 +1,8 @@
 """`clustroids`, `profile`, `contributions` and balanced weights, against their definitions."""
 
 from collections import Counter
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 import naive
 import naive_trees
@@ -63,6 +64,9 @@ def test_profile(given, by):
         if name in ("x", "count", "day", "stars"):
             means = [frame[name].to_physical().mean() for frame in (part, TABLE)]
             assert_close([row["mean"], row["overall_mean"]], means)
+            medians = [frame[name].to_physical().median() for frame in (part, TABLE)]
+            assert_close([row["median"], row["overall_median"]], medians)
+            assert_close(row["effect"], (means[0] - means[1]) / TABLE[name].to_physical().std(0))
         elif name != "hour":
             assert row["mean"] is None
         if name in ("colour", "grade", "word", "stars", "dose"):
@@ -73,6 +77,91 @@ def test_profile(given, by):
                 [row["mode_share"], row["overall_share"]],
                 [counts[mode] / counts.total(), overall[mode] / overall.total()],
             )
+        if name in ("colour", "grade", "word", "dose"):
+            has_mode = (TABLE[name] == mode).cast(pl.Float64)
+            assert_close(row["effect"], (row["mode_share"] - has_mode.mean()) / has_mode.std(0))
+        if name == "hour":
+            ours, everyone = (
+                np.exp(1j * np.pi / 12 * f[name].drop_nans().drop_nulls().to_numpy())
+                for f in (part, TABLE)
+            )
+            assert_close(abs(row["effect"]), abs(ours.mean() - everyone.mean()) / everyone.std())
+
+
+@pytest.mark.parametrize("top", [1, 3, 99])
+def test_top_keeps_the_largest_effects_in_any_row_order(given, top):
+    table = LABELLED.with_columns(void=None, constant=2)
+    options = {"by": "half", "kinds": KINDS}
+    size = pl.col("effect").abs().round(12)
+    ranked = table.gower.profile(**options).sort(
+        "half", "cluster", -size, nulls_last=True, maintain_order=True
+    )
+    expected = ranked.group_by("half", "cluster", maintain_order=True).head(top)
+    assert_same(given(table.reverse()).gower.profile(top=top, **options), expected)
+
+
+def test_effects_survive_huge_and_tiny_values():
+    x = np.array([0.0, 1, 2, 5])
+    table = pl.DataFrame({"x": x, "huge": x * 3e307, "tiny": x * 1e-300, "far": x + 1e15})
+    effects = table.with_columns(cluster=pl.Series([0, 0, 1, 1])).gower.profile()["effect"]
+    assert_close(effects, np.repeat([-1.5, 1.5], 4) / x.std())
+
+
+NOON = datetime(2024, 3, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "phrase"),
+    [
+        ([20, 21, 60, 61], None, "lower v (mean 20.5, overall 40.5)"),
+        ([2009, 2009, 2007, 2008], None, "higher v (mean 2009, overall 2008.2)"),
+        ([52000.0, 61000, 1000, 2000], None, "higher v (mean 56,500, overall 29,000)"),
+        ([1, 9, 1, 9], None, "typical v (mean 5, overall 5)"),
+        ([None, None, 1, 2], None, "v is missing"),
+        (["a", "a", "b", "a"], None, "v is a (100%, overall 75%)"),
+        (["a", "b", "a", "a"], None, "v is less often a (50%, overall 75%)"),
+        ([True, True, False, False], None, "v is true (100%, overall 50%)"),
+        (
+            [date(2020, 1, day) for day in (1, 3, 9, 11)],
+            None,
+            "earlier v (mean 2020-01-02, overall 2020-01-06)",
+        ),
+        (
+            [NOON + timedelta(hours=h) for h in (4, 4, 0, 0)],
+            None,
+            "later v (mean 2024-03-01 16:00, overall 2024-03-01 14:00)",
+        ),
+        (
+            [
+                NOON.replace(year=y, tzinfo=ZoneInfo("Asia/Tokyo"), hour=1)
+                for y in (2022, 2022, 2020, 2020)
+            ],
+            None,
+            "later v (mean 2022-03-01, overall 2021-03-01)",
+        ),
+        ([time(8), time(9), time(18), time(19)], None, "earlier v (mean 08:30, overall 13:30)"),
+        (
+            [timedelta(days) for days in (9, 9, 1, 1)],
+            None,
+            "longer v (mean 9 days, overall 5 days)",
+        ),
+        ([23, 1, 4, 4], pg.Circular(24), "v is around 0 (overall 2.04)"),
+        ([0, 12, 3, 3], pg.Circular(24), "v is spread all round"),
+        (
+            [time(23), time(1), time(12), time(12, 0)],
+            pg.Circular(86400),
+            "v is around 00:00 (overall 12:00)",
+        ),
+        (
+            [date(2024, 3, day) for day in (1, 8, 3, 10)],
+            pg.Circular(7),
+            "v is around Friday (overall Saturday)",
+        ),
+    ],
+)
+def test_summaries_are_phrases_for_people(values, kind, phrase):
+    table = pl.DataFrame({"v": values, "cluster": [0, 0, 1, 1]})
+    assert table.gower.profile(kinds=kind and {"v": kind})["summary"][0] == phrase
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,7 @@ PADDED = pl.concat([EMPTY[:1], CLEAN[:9], EMPTY[1:], CLEAN[9:]])
 OPTIONS = {"on": COMPARED, "id": "id"}
 
 
-@pytest.mark.parametrize("verb", [name for name in VERBS if name != "cluster"])
+@pytest.mark.parametrize("verb", [name for name in VERBS if name not in ("cluster", "hdbscan")])
 @pytest.mark.parametrize("by", [None, "shop"])
 @pytest.mark.parametrize("has_spec", [False, True])
 def test_the_other_rows_get_what_they_would_without_empty_ones(given, verb, by, has_spec):
@@ -116,7 +116,11 @@ def test_the_other_rows_get_what_they_would_without_empty_ones(given, verb, by, 
     if "id" in found:
         pairs = ["id", "id_right"] if "distance" in verb or verb == "explain" else ["id"]
         of_empty_rows = found.filter(pl.any_horizontal(pl.col(pairs).is_null()))
-        added = [name for name in ("cluster", "segment", "distance", "silhouette") if name in found]
+        added = [
+            name
+            for name in ("cluster", "segment", "distance", "silhouette", "axis_1")
+            if name in found
+        ]
         assert all(of_empty_rows[name].null_count() == of_empty_rows.height for name in added)
         found = found.drop_nulls(pairs)
     assert_same(found, expected)

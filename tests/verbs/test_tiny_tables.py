@@ -15,6 +15,7 @@ OPTIONS = {
 }
 each_option = pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
 ROWS_FROM_ONE = {
+    **dict.fromkeys(["k-medoids", "refine", "embed", "scores of labels"], 1),
     **dict.fromkeys(["nearest", "with_clusters", "clustroids"], 1),
     **dict.fromkeys(["fit", "contributions", "profile"], len(ON)),
 }

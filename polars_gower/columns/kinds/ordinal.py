@@ -98,7 +98,9 @@ class Ordinal(Kind):
         if dtypes.family_of(column.dtype) not in MEASURABLE:
             return modes
         means = Centroid.of_means(numbers.as_floats(series, 0, column.dtype), labels)
-        return modes._replace(mean=means.mean, overall_mean=means.overall_mean)
+        return means._replace(
+            mode=modes.mode, mode_share=modes.mode_share, overall_share=modes.overall_share
+        )
 
     def _coder(self, column: Column) -> "_Coder":
         levels = self.levels or column.ranks or []

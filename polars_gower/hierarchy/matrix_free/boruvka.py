@@ -6,13 +6,14 @@ if it could still beat the best edge that its component knows.
 
 import numpy as np
 
-from polars_gower.hierarchy.dendrogram import root_of
+from polars_gower.hierarchy.dendrogram import merge_offsets, root_of
 from polars_gower.hierarchy.methods import MERGE
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.tolerance import precedes
-from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints
+from polars_gower.runtime.arrays import NOT_FOUND, Array, Floats, Ints, Offsets
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
+from polars_gower.search.collectors import NO_FLOORS
 from polars_gower.search.index import Index
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, steps_onward
@@ -22,46 +23,67 @@ _WAVE_STRIDES = (64, 8, 1)
 BYTES_PER_ROW = 500  # As measured.
 
 
-def merges_from_spanning_tree(index: Index, runner: Runner) -> Array:
-    """A component is named by its least row, and so is its best edge."""
-    count, comparison = (
-        len(index.targets),
-        Comparison.of(index.targets, index.targets, runner.tuning),
-    )
-    rows, components = np.arange(count), np.arange(count)
-    everyone = Queries.of_each(count)
-    known = index.nearest_to_each(
-        comparison, min(runner.tuning.boruvka_neighbours, count - 1), runner
-    )
-    floors = known.distances[:, -1].copy()  # No unlisted row of another component is nearer.
-    merges, merged = np.empty(count - 1, MERGE), 0
+def single_linkage_merges(index: Index, runner: Runner) -> Array:
+    comparison = Comparison.of(index.targets, index.targets, runner.tuning)
+    length = min(runner.tuning.boruvka_neighbours, len(index.targets) - 1)
+    known = index.nearest_to_each(comparison, length, runner)
+    return spanning_tree(index, comparison, known, known.distances[:, -1].copy(), NO_FLOORS, runner)
 
-    runner.progress.begin("merging", np.log(count))
-    while merged < count - 1:
+
+def spanning_tree(
+    index: Index,
+    comparison: Comparison,
+    known: Neighbours,
+    floors: Floats,
+    cores: Floats,
+    runner: Runner,
+) -> Array:
+    """The edges of each group's tree, shortest first. `known` and `floors` are used up.
+
+    No edge that `known` lacks is shorter than its row's floor. With `cores`, no edge is shorter
+    than the core of either end. A component is named by its least row, and so is its best edge.
+    """
+    count, everyone = len(index.targets), Queries.of_each_in(index.groups)
+    rows, components = np.arange(count), np.arange(count)
+    merges, merged = np.empty(merge_offsets(index.groups)[-1], MERGE), 0
+
+    runner.progress.begin("merging", np.log(len(merges) + 1))
+    while merged < len(merges):
         best = np.zeros(count, MERGE)
         best["height"] = np.inf
         _note_best_edges(known, rows, components, best)
-        # The largest component may sit a round out, since the others' edges reach it.
-        best["height"][np.bincount(components).argmax()] = -np.inf
+        # A group's largest component may sit a round out, since the others' edges reach it.
+        best["height"][_largest_components(components, index.groups)] = -np.inf
         for stride in _WAVE_STRIDES:
             wave = rows[::stride]
             wave = wave[floors[wave] < best["height"][components[wave]]]
             to_beat = best["height"][components[wave]]
             limits = np.nextafter(to_beat, -np.inf)
             queries = everyone.take(wave)._replace(limits=limits, tags=components[wave])
-            found = index.nearest(comparison, queries, 1, runner, target_tags=components)
+            found = index.nearest(
+                comparison, queries, 1, runner, target_tags=components, target_floors=cores
+            )
             is_found = found.targets[:, 0] != NOT_FOUND
-            floors[wave] = np.where(is_found, found.distances[:, 0], to_beat)
+            lengths = np.maximum(found.distances[:, 0], floors[wave])
+            floors[wave] = np.where(is_found, lengths, to_beat)
             wave = wave[is_found]
             known.distances[wave, 0], known.targets[wave, 0] = (
                 floors[wave],
                 found.targets[is_found, 0],
             )
             _note_best_edges(known, wave, components, best)
-        before = count - merged
+        before = len(merges) + 1 - merged
         merged += _join(best[np.isfinite(best["height"])], components, merges[merged:])
-        runner.progress.advance(np.log(before / (count - merged)))
+        runner.progress.advance(np.log(before / (len(merges) + 1 - merged)))
     return merges[np.argsort(merges["height"], stable=True)]
+
+
+def _largest_components(components: Ints, groups: Offsets) -> Ints:
+    """Of each group; in a tie, the first."""
+    sizes = np.bincount(components, minlength=len(components))
+    greatest = np.repeat(np.maximum.reduceat(sizes, groups[:-1]), np.diff(groups))
+    tied = np.flatnonzero(sizes == greatest)
+    return tied[np.searchsorted(tied, groups[:-1])]
 
 
 @compiled

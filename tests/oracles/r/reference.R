@@ -40,3 +40,7 @@ merges <- lapply(names(trees), function(method) {
   data.frame(method, left = tree$merge[, 1], right = tree$merge[, 2], height = tree$height)
 })
 save_table(do.call(rbind, merges), "merges")
+
+save_table(as.data.frame(cmdscale(weighted, 3)), "cmdscale")
+totals <- sapply(1:6, function(k) pam(weighted, k)$objective[["swap"]] * rows)
+save_table(data.frame(k = 1:6, total = totals), "pam")

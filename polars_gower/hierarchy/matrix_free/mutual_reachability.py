@@ -1,0 +1,147 @@
+"""HDBSCAN's tree (Campello, Moulavi and Sander, 2013): single linkage on mutual reachability.
+
+A row's *core distance* is the radius that holds `min_samples` rows, itself among them. Two rows
+reach each other at their distance, or at the core distance of either if that is greater.
+"""
+
+import numpy as np
+
+from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_merges
+from polars_gower.hierarchy.matrix_free import boruvka
+from polars_gower.hierarchy.methods import MERGE, Linkage
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.completeness import CANDIDATE_SHARE, reaches_median_completeness
+from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.ranges import Ranges
+from polars_gower.metric.table import Table
+from polars_gower.runtime.arrays import (
+    NOT_FOUND,
+    Array,
+    Floats,
+    Ints,
+    Offsets,
+    count_from,
+    owners_of,
+    split_evenly,
+)
+from polars_gower.runtime.jit import compiled
+from polars_gower.runtime.tasks import Runner
+from polars_gower.search.index import TABLE_COPIES, Index
+from polars_gower.search.kd_splits import kd_splits
+from polars_gower.search.queries import Queries
+from polars_gower.search.top_k import Neighbours, shell_sort
+
+_BYTES_PER_NEIGHBOUR = 12
+_BYTES_PER_SOUGHT_NEIGHBOUR = 40  # With the room to choose it, as measured.
+_SOUGHT_PER_BATCH = 1 << 23
+
+
+def reachability_tree(
+    table: Table, groups: Offsets, linkage: Linkage, runner: Runner, tie_order: Ints | None
+) -> Dendrogram:
+    """*Sparse* rows, whose nulls would bridge clusters, are no row's neighbour and join last."""
+    distinct = distinct_rows(table, groups, tie_order)
+    is_sparse = np.zeros(len(distinct.table), np.bool_)
+    if linkage.prefers_complete:
+        is_sparse = ~reaches_median_completeness(table, groups, CANDIDATE_SHARE)[distinct.firsts]
+    kept, sparse = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
+    kept_groups, owners = np.searchsorted(kept, distinct.groups), owners_of(distinct.groups)
+
+    # In the order of a k-d tree, near rows are near in memory too.
+    splits = kd_splits(distinct.table.take(kept), kept_groups)
+    kept, splits = kept[splits.order], splits._replace(order=np.arange(len(kept)))
+    index = Index(distinct.table.take(kept), kept_groups, runner.tuning, splits)
+    starts, copies = distinct.runs[:-1], np.diff(distinct.runs)
+    cores, tree = _cores_and_tree(index, copies[kept], linkage.min_samples, runner)
+
+    highest = np.maximum.reduceat(cores, kept_groups[:-1])
+    np.maximum.at(highest, owners[kept[tree["a"]]], tree["height"])
+    reached = _reach_into(index, cores, distinct.table.take(sparse), owners[sparse], runner)
+    last_heights = np.maximum(reached.distances[:, 0], highest[owners[sparse]])
+
+    # The merges name positions in `distinct.order`.
+    tree["a"], tree["b"] = starts[kept[tree["a"]]], starts[kept[tree["b"]]]
+    of_copies = _joining(starts[kept], starts[kept] + 1, copies[kept] - 1, cores)
+    anchors = starts[kept[reached.targets[:, 0]]]
+    of_sparse = _joining(anchors, starts[sparse], copies[sparse], last_heights)
+    merges = np.concatenate([of_copies, tree, of_sparse])
+    merges = np.take(merges, np.lexsort([merges["height"], owners_of(groups)[merges["a"]]]))
+    return dendrogram_from_merges(merges, distinct.order, groups)
+
+
+def _cores_and_tree(
+    index: Index, copies: Ints, min_samples: int, runner: Runner
+) -> tuple[Floats, Array]:
+    """One search gives the core distances, and most of the spanning tree's edges."""
+    count, tuning = len(index.targets), runner.tuning
+    others = max(1, int(np.diff(index.groups).max()) - 1)
+    sought = min(max(min_samples - 1, tuning.boruvka_neighbours), others)
+    listed = min(sought, tuning.list_length(count + 1, count))
+    batches = split_evenly(count, max(1, _SOUGHT_PER_BATCH // sought))
+    runner.require(
+        (boruvka.BYTES_PER_ROW + _BYTES_PER_NEIGHBOUR * listed) * count
+        + _BYTES_PER_SOUGHT_NEIGHBOUR * sought * batches[0].stop
+        + TABLE_COPIES * index.targets.nbytes,
+        f"HDBSCAN of {count:,} distinct rows",
+        "lower min_samples, or cluster fewer rows",
+    )
+
+    comparison = Comparison.of(index.targets, index.targets, tuning)
+    known = Neighbours(np.empty((count, listed)), np.empty((count, listed), np.int32))
+    everyone, cores, floors = Queries.of_each_in(index.groups), np.empty(count), np.empty(count)
+    for batch in runner.progress.over(batches, "neighbours"):
+        found = index.nearest(comparison, everyone.take(batch), sought, runner, stage="neighbours")
+        _note_cores(found, copies, batch.start, min_samples, listed < sought, cores)
+        known.distances[batch], known.targets[batch] = (part[:, :listed] for part in found)
+        floors[batch] = np.maximum(found.distances[:, listed - 1], cores[batch])
+    _raise_to_cores(known, cores)
+    return cores, boruvka.spanning_tree(index, comparison, known, floors, cores, runner)
+
+
+@compiled
+def _note_cores(
+    found: Neighbours, copies: Ints, first: int, min_samples: int, sorts_all: bool, cores: Floats
+) -> None:
+    """Copies count. In a group with too few rows, the core distance reaches the farthest."""
+    for query in range(len(found.targets)):
+        distances, targets = found.distances[query], found.targets[query]
+        listed, rows = 0, copies[first + query]
+        while listed < len(targets) and targets[listed] != NOT_FOUND:
+            rows += copies[targets[listed]]
+            listed += 1
+        # The farthest is last in a full list, which settles the usual case without sorting.
+        is_settled = listed == len(targets) and rows == min_samples
+        if sorts_all or not is_settled:
+            shell_sort(distances[:listed], targets[:listed], 0.0)
+        while listed and rows - copies[targets[listed - 1]] >= min_samples:
+            rows -= copies[targets[listed - 1]]
+            listed -= 1
+        cores[first + query] = distances[listed - 1] if listed else 0.0
+
+
+@compiled
+def _raise_to_cores(known: Neighbours, cores: Floats) -> None:
+    for row in range(len(cores)):
+        distances, targets = known.distances[row], known.targets[row]
+        for at in range(len(targets)):
+            if targets[at] != NOT_FOUND:
+                distances[at] = max(distances[at], cores[row], cores[targets[at]])
+
+
+def _reach_into(
+    index: Index, cores: Floats, rows: Table, groups: Ints, runner: Runner
+) -> Neighbours:
+    """For each of these rows, the target of its group that it reaches first."""
+    if not len(rows):
+        return Neighbours(np.empty((0, 1)), np.empty((0, 1), np.int32))
+    comparison = Comparison.of(rows, index.targets, runner.tuning)
+    queries = Queries.of(Ranges.within(index.groups, groups))
+    return index.nearest(comparison, queries, 1, runner, target_floors=cores, stage="sparse rows")
+
+
+def _joining(anchors: Ints, starts: Ints, counts: Ints, heights: Floats) -> Array:
+    """Merges that join each run of positions to its anchor, one position at a time."""
+    merges = np.zeros(counts.sum(), MERGE)
+    merges["a"], merges["b"] = np.repeat(anchors, counts), count_from(starts, counts)
+    merges["height"] = np.repeat(heights, counts)
+    return merges

@@ -1,0 +1,153 @@
+"""Products of a table's distance matrix with vectors, which need no matrix on a large table.
+
+Two patterns of nulls fix the weight that their rows share, so a sum between their rows splits by
+column. Patterns are taken from the commonest down, each against itself and all that are left, while
+that is quicker than measuring the pairs. The rows that remain meet pair by pair.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from polars_gower.metric.cluster_reductions import Members, reduce_by_cluster
+from polars_gower.metric.column_products import Slots, splits_by_column
+from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.coverage import distances_to_self, null_patterns
+from polars_gower.metric.pairwise import square_distances
+from polars_gower.metric.table import Table
+from polars_gower.metric.terms import MISSING
+from polars_gower.runtime.arrays import (
+    Floats,
+    Ints,
+    Offsets,
+    inverse_of,
+    offsets_of,
+    split_evenly,
+)
+from polars_gower.runtime.simd import LANES
+from polars_gower.runtime.tasks import Runner, checkpoint
+
+_SIDE_IF_EXPENSIVE = 10  # Times `most_rows_for_dense_products`: a matrix of up to 200 MB.
+_SLOT_COST = 25  # A row's slot in one column, in the columns of a pair, as measured.
+_FEWEST_TARGETS_PER_TASK = 8 * LANES
+_BYTES_PER_CELL, _BYTES_PER_ROW = 60, 100  # At most, for columns whose values are all distinct.
+
+
+class Products(Protocol):
+    def times(self, vectors: Floats) -> Floats:
+        """Each row of `vectors` times the matrix, whose diagonal is 0. Zeros in it save time."""
+
+
+def products_of(table: Table, runner: Runner) -> Products:
+    """Every pair of rows must have a distance."""
+    most = runner.tuning.most_rows_for_dense_products
+    can_split = splits_by_column(table)
+    if table.metric.is_expensive and not can_split:
+        most *= _SIDE_IF_EXPENSIVE
+    if len(table) > most:
+        return _ByPattern(table, can_split, runner)
+    square = square_distances(Comparison.of(table, table, runner.tuning), runner)
+    np.fill_diagonal(square, 0)
+    return _Dense(square)
+
+
+def bytes_for_products(table: Table, runner: Runner) -> int:
+    rows = len(table)
+    needed = rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(table.metric.columns))
+    side = runner.tuning.most_rows_for_dense_products
+    side *= _SIDE_IF_EXPENSIVE if table.metric.is_expensive and not splits_by_column(table) else 1
+    return needed + (8 * rows * rows if rows <= side else 0)
+
+
+class _Dense(NamedTuple):
+    square: Floats
+
+    def times(self, vectors: Floats) -> Floats:
+        return vectors @ self.square
+
+
+class _Patterns(NamedTuple):
+    """Rows lie by pattern, the commonest first."""
+
+    offsets: Offsets
+    weights: Floats  # pattern, column: the column's weight, or 0 if the pattern lacks it
+
+
+class _ByPattern:
+    def __init__(self, table: Table, can_split: bool, runner: Runner) -> None:
+        self._runner, self._multiplier = runner, table.metric.formula.multiplier
+        self._order, self._patterns = _by_pattern(table)
+        table = table.take(self._order)
+        self._slots = Slots.of(table, runner) if can_split else None
+        self._swept = self._patterns_worth_sweeping(table)
+        self._paired = slice(self._patterns.offsets[self._swept], len(table))
+        paired = table.take(self._paired)
+        self._comparison = Comparison.of(paired, paired, runner.tuning)
+        self._to_self = distances_to_self(paired)
+
+    def times(self, vectors: Floats) -> Floats:
+        vectors = np.take(vectors, self._order, axis=1)
+        sorted_products = self._runner.map(self._by_column, (), list(vectors), local=True)
+        products = np.empty_like(vectors)
+        for vector, product, out in zip(vectors, list(sorted_products), products, strict=True):
+            product[self._paired] += self._by_pair(vector[self._paired])
+            out[self._order] = product
+        return products
+
+    def _patterns_worth_sweeping(self, table: Table) -> int:
+        if self._slots is None:
+            return 0
+        sizes, left = np.diff(self._patterns.offsets), len(table) - self._patterns.offsets[:-1]
+        saved = sizes * (2.0 * left - sizes) * table.metric.cost
+        slots = left * len(table.metric.columns) + len(self._slots.positions)
+        pays = saved >= self._runner.tuning.least_gain_of_a_pattern * _SLOT_COST * slots
+        return int(np.append(pays, False).argmin())
+
+    def _by_column(self, vector: Floats) -> Floats:
+        """The sums over the pairs in which at least one row is of a swept pattern."""
+        (offsets, weights), product = self._patterns, np.zeros(len(vector))
+        for at in range(self._swept):
+            assert self._slots is not None
+            checkpoint()
+            start, middle, stop = offsets[at], offsets[at + 1], offsets[-1]
+            own, later, both = slice(start, middle), slice(middle, stop), slice(start, stop)
+            shared = (weights[at:] * (weights[at] > 0)).sum(axis=1)
+            factors = np.repeat(self._multiplier / shared, np.diff(offsets[at:]))
+            product[own] += self._slots.summed_terms(both, vector[both] * factors, own)
+            if middle < stop:
+                terms = self._slots.summed_terms(own, vector[own], later)
+                product[later] += terms * factors[middle - start :]
+        return product
+
+    def _by_pair(self, vector: Floats) -> Floats:
+        rows = np.flatnonzero(vector)
+        if not len(rows):
+            return np.zeros(len(vector))
+        size = max(_FEWEST_TARGETS_PER_TASK, self._comparison.rows_per_task(len(rows)))
+        shared = (self._comparison, rows, vector[rows])
+        sums = self._runner.map(_sums_to, shared, split_evenly(len(vector), size))
+        return np.asarray(np.concatenate(list(sums)) - self._to_self * vector)
+
+
+def _sums_to(comparison: Comparison, rows: Ints, weights: Floats, targets: slice) -> Floats:
+    """The weighted sum of these rows' distances to each of the targets."""
+    count = targets.stop - targets.start
+    sources = Members(np.zeros(len(rows), np.int64), weights)
+    each_alone, out = Members(np.arange(count), np.ones(count)), np.zeros((1, count))
+    to_targets = comparison._replace(right=comparison.right.take(targets))
+    reduce_by_cluster(to_targets, rows, sources, each_alone, slice(0, count), False, out)
+    return np.asarray(out[0])
+
+
+def _by_pattern(table: Table) -> tuple[Ints, _Patterns]:
+    """The order of the rows, and their patterns."""
+    numbers, partial = np.zeros(len(table), np.int64), np.flatnonzero(~table.rows.complete)
+    patterns = null_patterns(table.take(partial))
+    keys = patterns.view(f"V{patterns.itemsize * patterns.shape[1]}").ravel()
+    numbers[partial] = 1 + np.unique(keys, return_inverse=True)[1]
+    sizes = np.bincount(numbers)
+    commonest = np.argsort(-sizes, stable=True)
+    order = np.argsort(inverse_of(commonest)[numbers], stable=True)
+    offsets = offsets_of(sizes[commonest[: np.count_nonzero(sizes)]])
+    has_value = table.rows.codes[order[offsets[:-1]]] != MISSING
+    return order, _Patterns(offsets, has_value * np.array(table.metric.weights))

@@ -1,0 +1,72 @@
+"""HDBSCAN's choice of clusters by excess of mass (Campello, Moulavi and Sander, 2013).
+
+Density is 1 / height. Going down the tree, a cluster sheds the parts that have too few rows, until
+it vanishes or splits into several that have enough. Its *stability* sums, over its rows, the range
+of density for which each stayed. It is chosen if it is as stable as the best choice below it.
+
+Merges of one height are undone together, as a *level*, so the order of tied merges decides nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.hierarchy.cutting import with_descendants
+from polars_gower.hierarchy.dendrogram import Dendrogram
+from polars_gower.metric.tolerance import TOLERANCE, slack
+from polars_gower.runtime.arrays import NOT_FOUND, Flags, Floats, Ints
+from polars_gower.runtime.jit import compiled
+
+
+class _Condensed(NamedTuple):
+    """For each merge. Only the top merge of a level counts, and stands for the whole level."""
+
+    sizes: Ints
+    densities: Floats
+    above: Ints  # The level that it is a part of, or `NOT_FOUND` for a root.
+    large_parts: Ints  # How many of its parts have enough rows.
+
+
+def most_stable_merges(dendrogram: Dendrogram, min_size: int) -> Flags:
+    """The merges within the chosen clusters. A whole group is never one. `min_size` is above 1."""
+    count = len(dendrogram.left)
+    above, is_top = np.full(count, NOT_FOUND), np.ones(count, np.bool_)
+    _find_levels(dendrogram, above, is_top)
+    sizes, heights = dendrogram.sizes[dendrogram.row_count :], dendrogram.heights
+    large = np.flatnonzero(is_top & (sizes >= min_size) & (above != NOT_FOUND))
+    densities = np.divide(1, heights, out=np.full(count, np.inf), where=heights > 0)
+    tree = _Condensed(sizes, densities, above, np.bincount(above[large], minlength=count))
+
+    is_chosen = np.zeros(count, np.bool_)
+    _choose(tree, large, np.zeros(count), np.zeros(count), is_chosen)
+    return with_descendants(dendrogram, is_chosen)
+
+
+@compiled
+def _find_levels(dendrogram: Dendrogram, above: Ints, is_top: Flags) -> None:
+    rows, heights = dendrogram.groups[-1], dendrogram.heights
+    for merge in range(len(above) - 1, -1, -1):
+        level = merge if is_top[merge] else above[merge]
+        for child in (dendrogram.left[merge] - rows, dendrogram.right[merge] - rows):
+            if child >= 0:
+                above[child] = level
+                is_top[child] = heights[child] < heights[level] - slack(heights[level], TOLERANCE)
+
+
+@compiled
+def _choose(
+    tree: _Condensed, large: Ints, masses: Floats, best_below: Floats, is_chosen: Flags
+) -> None:
+    """Bottom up. A level's *mass* sums the densities at which its rows leave its cluster."""
+    for level in large:
+        size, parent = tree.sizes[level], tree.above[level]
+        if tree.large_parts[level] != 1:  # The cluster ends here, and all its rows leave.
+            masses[level] = size * tree.densities[level]
+
+        if tree.large_parts[parent] == 1:  # The same cluster goes on upward, with more rows.
+            masses[parent] = masses[level] + (tree.sizes[parent] - size) * tree.densities[parent]
+            best_below[parent] = best_below[level]
+        else:
+            stability = masses[level] - size * tree.densities[parent]
+            is_chosen[level] = stability >= best_below[level] * (1 - TOLERANCE)
+            best_below[parent] += max(stability, best_below[level])

@@ -1,0 +1,65 @@
+"""A division of rows into clusters, wherever it came from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.hierarchy.cutting import Leaves
+from polars_gower.runtime.arrays import (
+    NOT_FOUND,
+    Flags,
+    Ints,
+    Offsets,
+    inverse_of,
+    offsets_of,
+    owners_of,
+)
+
+
+class Runs(NamedTuple):
+    """The rows that are in a cluster, laid out cluster by cluster."""
+
+    order: Ints
+    clusters: Offsets
+    groups: Offsets  # Of the groups that have a cluster.
+    group_numbers: Ints  # Which groups those are.
+
+
+class Partition(NamedTuple):
+    """Rows lie group by group. Clusters are numbered from 0 without gaps, also group by group."""
+
+    owners: Ints  # Each row's cluster, or `NOT_FOUND` for noise.
+    groups: Offsets
+    medoids: Ints | None = None  # The rows that define the clusters, if some do.
+
+    @staticmethod
+    def of_cut(leaves: Leaves, is_made: Flags, min_size: int = 1) -> "Partition":
+        """The subtrees that these merges make. The rows of smaller ones are noise."""
+        clusters, dendrogram = leaves.clusters(is_made), leaves.dendrogram
+        is_kept = np.diff(clusters) >= min_size
+        numbers = np.where(is_kept, np.cumsum(is_kept) - 1, NOT_FOUND)
+        in_leaf_order = np.repeat(numbers, np.diff(clusters))
+        return Partition(in_leaf_order[leaves.starts[: dendrogram.row_count]], dendrogram.groups)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.owners[self.owners != NOT_FOUND])
+
+    def labels(self) -> Ints:
+        """Each row's label: 0 for the largest cluster, and equal sizes in their own order."""
+        ranks = inverse_of(np.argsort(-self.sizes, stable=True))
+        return np.append(ranks, NOT_FOUND)[self.owners]
+
+    def runs(self, tie_order: Ints | None = None) -> Runs:
+        """The rows of a cluster keep their order, or take `tie_order`."""
+        rows = np.arange(len(self.owners)) if tie_order is None else tie_order
+        rows = rows[self.owners[rows] != NOT_FOUND]
+        order = rows[np.argsort(self.owners[rows], stable=True)]
+        group_sizes = np.bincount(owners_of(self.groups)[rows])
+        numbers = np.flatnonzero(group_sizes)
+        return Runs(order, offsets_of(self.sizes), offsets_of(group_sizes[numbers]), numbers)
+
+    def cluster_counts(self) -> Ints:
+        """For each group."""
+        ends = np.maximum.accumulate(np.maximum.reduceat(self.owners, self.groups[:-1]) + 1)
+        return np.diff(ends, prepend=0)
