@@ -1,4 +1,4 @@
-"""The speed and memory targets of distances, searches and trees, beside its peer in one run. Prints Markdown.
+"""The targets of distances, searches and trees, each beside its peer in one run. Prints Markdown.
 
 python benchmarks/targets.py [section ...]
 """

@@ -2,9 +2,11 @@
 
 Each distinct value of a column has a *slot*. The sources' weights are gathered by slot, a running
 sum turns those into each slot's summed term, and a target adds up the slots of its values. A
-mismatch is a capped gap between codes, so one formula serves numbers and categories.
+mismatch is a capped gap between codes, and an arc is twice the gap capped at half a turn, less the
+whole gap. So one formula serves numbers, categories and circles.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +23,8 @@ from polars_gower.runtime.tasks import Runner
 def splits_by_column(table: Table) -> bool:
     """Whether a distance is a sum of capped gaps, over a weight that only the nulls decide."""
     formula = formula_for(table, table)
-    has_gaps_only = np.isin(formula.gaps["shape"], (Shape.LINEAR, Shape.UNEQUAL)).all()
-    is_reshaped = formula.is_squared or formula.is_filled or formula.skips_absences
+    has_gaps_only = np.isin(formula.gaps["shape"], (Shape.LINEAR, Shape.UNEQUAL, Shape.ARC)).all()
+    is_reshaped = formula.is_squared or formula.skips_absences
     return bool(has_gaps_only and len(formula.parts) == 1 and not is_reshaped)
 
 
@@ -31,16 +33,17 @@ class Slots(NamedTuple):
     positions: Floats  # Of each slot along its column, in units of the column's weighted term.
     columns: Offsets  # Each column's slots. The last of them is for its nulls.
     caps: Floats  # Each column's greatest term.
+    signs: Floats  # Whether its terms are added or taken away.
 
     @staticmethod
     def of(table: Table, runner: Runner) -> "Slots":
         width = len(table.metric.columns)
-        found = list(runner.map(_slots_of_column, (table,), range(width), local=True))
-        columns = offsets_of(np.array([len(positions) for _, positions, _ in found]))
-        of_rows = np.stack([slots for slots, _, _ in found], axis=1)
+        by_place = runner.map(_columns_for, (table,), range(width), local=True)
+        slots, positions, caps, signs = zip(*itertools.chain(*by_place), strict=True)
+        columns = offsets_of(np.array(list(map(len, positions))))
+        of_rows = np.stack(slots, axis=1)
         of_rows += columns[:-1].astype(np.uint32)
-        positions = np.concatenate([positions for _, positions, _ in found])
-        return Slots(of_rows, positions, columns, np.array([cap for _, _, cap in found]))
+        return Slots(of_rows, np.concatenate(positions), columns, np.array(caps), np.array(signs))
 
     def summed_terms(self, sources: slice, weights: Floats, targets: slice) -> Floats:
         """For each target, the sum over the sources of their weight times the pair's terms."""
@@ -53,28 +56,47 @@ class Slots(NamedTuple):
         return out
 
 
-def _slots_of_column(table: Table, place: int) -> tuple[Array, Floats, float]:
-    """The rows' slots, the slots' positions and the cap. `place` is among the codes."""
+class _Column(NamedTuple):
+    slots: Array  # Of the rows.
+    positions: Floats
+    cap: float
+    sign: float = 1.0
+
+    @staticmethod
+    def of_labels(slots: Array, count: int, weight: float) -> "_Column":
+        return _Column(slots, np.arange(count + 1.0) * (2 * weight), weight)
+
+    @staticmethod
+    def of_gaps(slots: Array, values: Floats, cap: float, scale: float) -> "_Column":
+        # A step beyond the cap changes no term, and shortening it keeps outliers out of the sums.
+        with np.errstate(over="ignore"):
+            steps = np.minimum(np.diff(values, prepend=values[:1]), cap)
+        positions = np.cumsum(steps) * scale
+        return _Column(slots, np.append(positions, 0), min(cap * scale, positions.max(initial=0)))
+
+
+def _columns_for(table: Table, place: int) -> list[_Column]:
+    """Those whose terms add up to the term of the column at this place among the codes."""
     metric, weight = table.metric, table.metric.weights[place]
     if place not in metric.codes_of_numbers:
         codes = table.rows.codes[:, place]
         count = int(codes.max())
-        slots = np.where(codes == MISSING, count, codes - 1)
-        return slots.astype(np.uint32), 2 * weight * np.arange(count + 1, dtype=np.float64), weight
+        slots = np.where(codes == MISSING, count, codes - 1).astype(np.uint32)
+        return [_Column.of_labels(slots, count, weight)]
 
     number = metric.codes_of_numbers.index(place)
-    gap, values = metric.formula.gaps[number], table.rows.numbers[:, number]
-    distinct, slots = np.unique(values, return_inverse=True)
-    distinct = distinct[~np.isnan(distinct)]
-    # A step beyond the cap changes no term, and shortening it keeps outliers out of the sums.
-    with np.errstate(over="ignore"):
-        steps = np.diff(distinct, prepend=distinct[:1])
+    values, inverse = np.unique(table.rows.numbers[:, number], return_inverse=True)
+    gap, values, slots = (
+        metric.formula.gaps[number],
+        values[~np.isnan(values)],
+        inverse.astype(np.uint32),
+    )
     if gap["shape"] == Shape.UNEQUAL:
-        positions, cap = 2 * weight * np.arange(len(distinct)), weight
-    else:
-        positions = np.cumsum(np.minimum(steps, gap["cap"])) * gap["scale"]
-        cap = min(gap["cap"] * gap["scale"], positions.max(initial=0))
-    return slots.astype(np.uint32), np.append(positions, 0.0), cap
+        return [_Column.of_labels(slots, len(values), weight)]
+    if gap["shape"] == Shape.LINEAR:
+        return [_Column.of_gaps(slots, values, gap["cap"], gap["scale"])]
+    doubled = _Column.of_gaps(slots, values, gap["unit"] / 2, 2 * gap["scale"])
+    return [doubled, _Column.of_gaps(slots, values, np.inf, gap["scale"])._replace(sign=-1.0)]
 
 
 @compiled
@@ -101,6 +123,8 @@ def _sum_along_columns(slots: Slots, by_slot: Floats, below: Floats, out: Floats
         start, stop = slots.columns[column], slots.columns[column + 1] - 1
         positions, weights = slots.positions[start:stop], by_slot[start:stop]
         _sum_along(positions, weights, slots.caps[column], below, out[start:stop])
+        for at in range(start, stop):
+            out[at] *= slots.signs[column]
 
 
 @inline

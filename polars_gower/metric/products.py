@@ -40,23 +40,24 @@ class Products(Protocol):
 
 def products_of(table: Table, runner: Runner) -> Products:
     """Every pair of rows must have a distance."""
-    most = runner.tuning.most_rows_for_dense_products
-    can_split = splits_by_column(table)
-    if table.metric.is_expensive and not can_split:
-        most *= _SIDE_IF_EXPENSIVE
-    if len(table) > most:
-        return _ByPattern(table, can_split, runner)
+    if not _is_held(table, runner):
+        return _ByPattern(table, runner)
     square = square_distances(Comparison.of(table, table, runner.tuning), runner)
     np.fill_diagonal(square, 0)
     return _Dense(square)
 
 
 def bytes_for_products(table: Table, runner: Runner) -> int:
-    rows = len(table)
-    needed = rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(table.metric.columns))
-    side = runner.tuning.most_rows_for_dense_products
-    side *= _SIDE_IF_EXPENSIVE if table.metric.is_expensive and not splits_by_column(table) else 1
-    return needed + (8 * rows * rows if rows <= side else 0)
+    if _is_held(table, runner):
+        return 8 * len(table) ** 2
+    return len(table) * (_BYTES_PER_ROW + _BYTES_PER_CELL * len(table.metric.columns))
+
+
+def _is_held(table: Table, runner: Runner) -> bool:
+    most = runner.tuning.most_rows_for_dense_products
+    if table.metric.is_expensive and not splits_by_column(table):
+        most *= _SIDE_IF_EXPENSIVE
+    return len(table) <= most
 
 
 class _Dense(NamedTuple):
@@ -74,16 +75,16 @@ class _Patterns(NamedTuple):
 
 
 class _ByPattern:
-    def __init__(self, table: Table, can_split: bool, runner: Runner) -> None:
-        self._runner, self._multiplier = runner, table.metric.formula.multiplier
+    def __init__(self, table: Table, runner: Runner) -> None:
+        self._runner, self._formula = runner, table.metric.formula
         self._order, self._patterns = _by_pattern(table)
         table = table.take(self._order)
-        self._slots = Slots.of(table, runner) if can_split else None
+        self._slots = Slots.of(table, runner) if splits_by_column(table) else None
         self._swept = self._patterns_worth_sweeping(table)
         self._paired = slice(self._patterns.offsets[self._swept], len(table))
         paired = table.take(self._paired)
         self._comparison = Comparison.of(paired, paired, runner.tuning)
-        self._to_self = distances_to_self(paired)
+        self._to_self = distances_to_self(table)
 
     def times(self, vectors: Floats) -> Floats:
         vectors = np.take(vectors, self._order, axis=1)
@@ -91,7 +92,7 @@ class _ByPattern:
         products = np.empty_like(vectors)
         for vector, product, out in zip(vectors, list(sorted_products), products, strict=True):
             product[self._paired] += self._by_pair(vector[self._paired])
-            out[self._order] = product
+            out[self._order] = product - self._to_self * vector
         return products
 
     def _patterns_worth_sweeping(self, table: Table) -> int:
@@ -105,18 +106,24 @@ class _ByPattern:
 
     def _by_column(self, vector: Floats) -> Floats:
         """The sums over the pairs in which at least one row is of a swept pattern."""
-        (offsets, weights), product = self._patterns, np.zeros(len(vector))
+        offsets, weights = self._patterns
+        formula, product = self._formula, np.zeros(len(vector))
         for at in range(self._swept):
             assert self._slots is not None
             checkpoint()
             start, middle, stop = offsets[at], offsets[at + 1], offsets[-1]
             own, later, both = slice(start, middle), slice(middle, stop), slice(start, stop)
             shared = (weights[at:] * (weights[at] > 0)).sum(axis=1)
-            factors = np.repeat(self._multiplier / shared, np.diff(offsets[at:]))
+            is_defined, sizes = shared >= formula.least_shared_weight, np.diff(offsets[at:])
+            factors = np.repeat(formula.multiplier / np.where(is_defined, shared, np.inf), sizes)
             product[own] += self._slots.summed_terms(both, vector[both] * factors, own)
             if middle < stop:
                 terms = self._slots.summed_terms(own, vector[own], later)
                 product[later] += terms * factors[middle - start :]
+            if formula.is_filled:
+                fills = np.repeat(np.where(is_defined, 0, formula.fill), sizes)
+                product[own] += (fills * vector[both]).sum()
+                product[later] += fills[middle - start :] * vector[own].sum()
         return product
 
     def _by_pair(self, vector: Floats) -> Floats:
@@ -126,7 +133,7 @@ class _ByPattern:
         size = max(_FEWEST_TARGETS_PER_TASK, self._comparison.rows_per_task(len(rows)))
         shared = (self._comparison, rows, vector[rows])
         sums = self._runner.map(_sums_to, shared, split_evenly(len(vector), size))
-        return np.asarray(np.concatenate(list(sums)) - self._to_self * vector)
+        return np.concatenate(list(sums))
 
 
 def _sums_to(comparison: Comparison, rows: Ints, weights: Floats, targets: slice) -> Floats:

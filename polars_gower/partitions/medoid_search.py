@@ -90,26 +90,35 @@ class MedoidSearch(NamedTuple):
 
     def _descend(self, start: Ints, is_thorough: bool) -> Found:
         """Swap while that helps. Unless `is_thorough`, only the likeliest candidates are tried."""
-        found = self._swap_among(start)
-        while (better := self._improve(found, is_thorough)) is not None:
+        found, measured = self._swap_among(start), np.full(len(self.copies), np.nan)
+        while True:
+            ranked = self._likeliest_first(found, measured)
+            better = self._improve(
+                found, ranked if is_thorough else ranked[:_FIRST_BATCH], measured
+            )
+            if better is None:
+                return found
             found = better
-        return found
 
-    def _improve(self, found: Found, is_thorough: bool) -> Found | None:
-        table, k = self._table, len(found.medoids)
+    def _likeliest_first(self, found: Found, measured: Floats) -> Ints:
+        """The candidates, by what they would have changed when last tried, or else in a sample."""
+        k = len(found.medoids)
         size = max(self.runner.tuning.most_rows_for_all_swaps, _SAMPLED_ROWS_PER_MEDOID * k)
         rows, copies = self._sample(size, found.medoids)
         sampled = found.assignment.take(rows)._replace(copies=copies)
         others = np.setdiff1d(self.candidates, found.medoids, assume_unique=True)
-        others = others[
-            np.argsort(self._changes(table.take(rows), sampled, k, others), stable=True)
-        ]
+        changes, untried = measured[others], np.isnan(measured[others])
+        changes[untried] = self._changes(self._table.take(rows), sampled, k, others[untried])
+        return others[np.argsort(changes, stable=True)]
 
-        self.runner.progress.begin("swaps", len(others))
-        for batch in _growing_batches(others if is_thorough else others[:_FIRST_BATCH]):
+    def _improve(self, found: Found, candidates: Ints, measured: Floats) -> Found | None:
+        """The swaps of the first batch of candidates that has any."""
+        table, k = self._table, len(found.medoids)
+        self.runner.progress.begin("swaps", len(candidates))
+        for batch in _growing_batches(candidates):
             # A medoid's distance to itself is 0, even where the kernel gives the filled one.
             changes = self._changes(table, found.assignment, k, batch)
-            changes -= distances_to_self(table.take(batch))
+            measured[batch] = changes = changes - distances_to_self(table.take(batch))
             helping = batch[np.argsort(changes, stable=True)[: np.count_nonzero(changes < 0)]]
             better = found
             for part in split_evenly(len(helping), max(k, _CANDIDATES_HELD)):

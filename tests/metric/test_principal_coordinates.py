@@ -29,6 +29,14 @@ CASES["caps"] = (
         }
     },
 )
+CASES["circles"] = (
+    CASES["every_kind"][0],
+    {
+        "on": ["x", "y", "hour", "c"],
+        "kinds": {"hour": pg.Circular(24), "y": pg.Circular(1.5)},
+        "combine": "sum",
+    },
+)
 LARGE = {"most_rows_for_dense_products": 0, "most_rows_for_dense_eigenvectors": 0}
 PATHS = {
     "dense": Tuning(),

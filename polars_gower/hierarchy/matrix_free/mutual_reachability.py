@@ -29,7 +29,7 @@ from polars_gower.runtime.tasks import Runner
 from polars_gower.search.index import TABLE_COPIES, Index
 from polars_gower.search.kd_splits import kd_splits
 from polars_gower.search.queries import Queries
-from polars_gower.search.top_k import Neighbours, shell_sort
+from polars_gower.search.top_k import Neighbours, quickselect, shell_sort
 
 _BYTES_PER_NEIGHBOUR = 12
 _BYTES_PER_SOUGHT_NEIGHBOUR = 40  # With the room to choose it, as measured.
@@ -91,32 +91,42 @@ def _cores_and_tree(
     everyone, cores, floors = Queries.of_each_in(index.groups), np.empty(count), np.empty(count)
     for batch in runner.progress.over(batches, "neighbours"):
         found = index.nearest(comparison, everyone.take(batch), sought, runner, stage="neighbours")
-        _note_cores(found, copies, batch.start, min_samples, listed < sought, cores)
+        _note_cores(found, copies, batch.start, min_samples, listed, cores)
         known.distances[batch], known.targets[batch] = (part[:, :listed] for part in found)
-        floors[batch] = np.maximum(found.distances[:, listed - 1], cores[batch])
+        floors[batch] = np.maximum(known.distances[batch].max(axis=1), cores[batch])
     _raise_to_cores(known, cores)
     return cores, boruvka.spanning_tree(index, comparison, known, floors, cores, runner)
 
 
 @compiled
 def _note_cores(
-    found: Neighbours, copies: Ints, first: int, min_samples: int, sorts_all: bool, cores: Floats
+    found: Neighbours, copies: Ints, first: int, min_samples: int, listed: int, cores: Floats
 ) -> None:
-    """Copies count. In a group with too few rows, the core distance reaches the farthest."""
+    """Copies count. In a group with too few rows, the core distance reaches the farthest.
+
+    The `listed` nearest neighbours end up first.
+    """
     for query in range(len(found.targets)):
         distances, targets = found.distances[query], found.targets[query]
-        listed, rows = 0, copies[first + query]
-        while listed < len(targets) and targets[listed] != NOT_FOUND:
-            rows += copies[targets[listed]]
-            listed += 1
-        # The farthest is last in a full list, which settles the usual case without sorting.
-        is_settled = listed == len(targets) and rows == min_samples
-        if sorts_all or not is_settled:
-            shell_sort(distances[:listed], targets[:listed], 0.0)
-        while listed and rows - copies[targets[listed - 1]] >= min_samples:
-            rows -= copies[targets[listed - 1]]
-            listed -= 1
-        cores[first + query] = distances[listed - 1] if listed else 0.0
+        count, rows = 0, copies[first + query]
+        while count < len(targets) and targets[count] != NOT_FOUND:
+            rows += copies[targets[count]]
+            count += 1
+        distances, targets = distances[:count], targets[:count]
+
+        # The farthest neighbours go while enough rows stay, so only those need sorting. In a full
+        # list the farthest is last already.
+        spare = max(rows - min_samples, 0)
+        if count and (spare or count < found.targets.shape[1]):
+            certain = max(count - spare - 1, 0)
+            quickselect(distances, targets, certain, 0.0)
+            shell_sort(distances[certain:], targets[certain:], 0.0)
+        while count and rows - copies[targets[count - 1]] >= min_samples:
+            rows -= copies[targets[count - 1]]
+            count -= 1
+        cores[first + query] = distances[count - 1] if count else 0.0
+        if listed < len(targets):
+            quickselect(distances, targets, listed - 1, 0.0)
 
 
 @compiled
