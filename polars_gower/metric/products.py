@@ -28,7 +28,7 @@ from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tasks import Runner, checkpoint
 
 _SIDE_IF_EXPENSIVE = 10  # Times `most_rows_for_dense_products`: a matrix of up to 200 MB.
-_SLOT_COST = 25  # A row's slot in one column, in the columns of a pair, as measured.
+_SLOT_COST = 50  # A row's slot in one column, in the columns of a pair, as measured.
 _FEWEST_TARGETS_PER_TASK = 8 * LANES
 _BYTES_PER_CELL, _BYTES_PER_ROW = 60, 100  # At most, for columns whose values are all distinct.
 

@@ -16,7 +16,7 @@ from polars_gower.partitions.partition import Partition
 from polars_gower.runtime.arrays import NOT_FOUND, Flags, Ints, offsets_of, owners_of, slices_of
 from polars_gower.runtime.tasks import Runner
 
-_BYTES_PER_ROW = 400  # As measured.
+_BYTES_PER_ROW = 400
 
 
 def k_medoids(

@@ -78,7 +78,7 @@ class Tuning:
     # Up to here all the eigenvectors are quicker to find than the leading ones.
     most_rows_for_dense_eigenvectors: int = 200
     # Rows with one pattern of nulls are summed by column if that saves this many times its cost.
-    least_gain_of_a_pattern: float = 4
+    least_gain_of_a_pattern: float = 2
     # A larger subtree is probed before its diameter or radius is measured in full.
     most_rows_unprobed: int = 1024
 

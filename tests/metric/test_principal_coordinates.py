@@ -41,7 +41,7 @@ LARGE = {"most_rows_for_dense_products": 0, "most_rows_for_dense_eigenvectors": 
 PATHS = {
     "dense": Tuning(),
     "patterns": Tuning(**LARGE, least_gain_of_a_pattern=0),
-    "common patterns": Tuning(**LARGE, least_gain_of_a_pattern=0.5),
+    "common patterns": Tuning(**LARGE, least_gain_of_a_pattern=0.25),
     "pairs": Tuning(**LARGE, least_gain_of_a_pattern=np.inf, most_resident_terms=0),
 }
 

@@ -32,7 +32,7 @@ from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, quickselect, shell_sort
 
 _BYTES_PER_NEIGHBOUR = 12
-_BYTES_PER_SOUGHT_NEIGHBOUR = 40  # With the room to choose it, as measured.
+_BYTES_PER_SOUGHT_NEIGHBOUR = 40  # With the room to choose it.
 _SOUGHT_PER_BATCH = 1 << 23
 
 
