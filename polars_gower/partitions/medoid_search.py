@@ -133,9 +133,8 @@ class MedoidSearch(NamedTuple):
         ends = np.cumsum(self.copies)
         drawn = np.searchsorted(ends, np.linspace(1, ends[-1], size))
         rows = np.union1d(drawn, medoids)
-        return rows, np.bincount(np.searchsorted(rows, drawn), minlength=len(rows)).astype(
-            np.float64
-        )
+        counts = np.bincount(np.searchsorted(rows, drawn), minlength=len(rows))
+        return rows, counts.astype(np.float64)
 
     def _changes(self, rows: Table, assignment: Assignment, k: int, candidates: Ints) -> Floats:
         shared = (self.comparison._replace(left=rows), assignment, k)
