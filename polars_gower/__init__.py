@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from polars_gower.verbs.distances import distance
     from polars_gower.verbs.embedding import embed
     from polars_gower.verbs.fitting import contributions, fit
+    from polars_gower.verbs.imputing import impute
     from polars_gower.verbs.matrices import cluster_matrix, matrix
     from polars_gower.verbs.neighbours import assign, join_nearest, nearest
     from polars_gower.verbs.scoring import scores
@@ -77,6 +78,7 @@ __all__ = [
     "distance",
     "embed",
     "fit",
+    "impute",
     "join_nearest",
     "matrix",
     "nearest",

@@ -26,7 +26,7 @@ class GowerMemoryError(GowerError, MemoryError):
 
 
 class GowerWarning(UserWarning):
-    """A column whose kind was inferred is probably compared by mistake."""
+    """A column is probably compared by mistake, or keeps nulls that `impute` could not fill."""
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:

@@ -16,6 +16,7 @@ VERBS = {
     "distance": "distances",
     "embed": "embedding",
     "fit": "fitting",
+    "impute": "imputing",
     "join_nearest": "neighbours",
     "matrix": "matrices",
     "nearest": "neighbours",

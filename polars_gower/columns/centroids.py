@@ -68,9 +68,9 @@ class Centroid(NamedTuple):
         )
 
     @staticmethod
-    def of_modes(series: pl.Series, labels: Ints, ranks: Ints | None = None) -> "Centroid":
-        """A tie goes to the lesser value. `ranks` saves computing the series' dense ranks."""
-        ranks = dense_ranks(series) if ranks is None else ranks
+    def of_modes(series: pl.Series, labels: Ints) -> "Centroid":
+        """A tie goes to the lesser value."""
+        ranks = dense_ranks(series)
         owners, values, width = labels[ranks > 0], ranks[ranks > 0] - 1, ranks.max() + 1
         pairs, counts = np.unique(owners * width + values, return_counts=True)
         order = np.lexsort([-counts, pairs // width])

@@ -5,6 +5,7 @@ import polars as pl
 from polars_gower.columns.kinds.base import Coder
 from polars_gower.columns.spec import Spec, ValuesByName
 from polars_gower.metric.metric import Metric
+from polars_gower.metric.null_values import with_null_as_value
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import Values, WeightedTerm
 
@@ -39,11 +40,11 @@ class FittedMetric:
             coder.encode(summaries[name])
 
     def _table_of(self, encoded: list[Values]) -> Table:
-        spec = self.spec
-        terms = tuple(
-            WeightedTerm(
-                values.lookup or self._coders[column.name].term, column.weight, spec.part_of(column)
-            )
-            for column, values in zip(spec.weighted, encoded, strict=True)
-        )
-        return Table.of(Metric(terms, spec.combine == "sum", spec.min_coverage), encoded)
+        spec, terms, columns = self.spec, [], []
+        for column, values in zip(spec.weighted, encoded, strict=True):
+            term = values.lookup or self._coders[column.name].term
+            if not spec.skips_nulls:
+                term, values = with_null_as_value(term, values)
+            terms.append(WeightedTerm(term, column.weight, spec.part_of(column)))
+            columns.append(values)
+        return Table.of(Metric(tuple(terms), spec.combine == "sum", spec.min_coverage), columns)

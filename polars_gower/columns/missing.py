@@ -1,15 +1,16 @@
 """Which values are missing: null, NaN and, for the kinds that clean text, blank text."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_gower.columns import dtypes
 from polars_gower.columns.kinds import Column, Kind
-from polars_gower.columns.series import gathered
+from polars_gower.columns.series import by_position, gathered
 from polars_gower.columns.text_cleaning import WHITE_SPACE
-from polars_gower.runtime.arrays import Ints
+from polars_gower.runtime.arrays import Flags, Ints
 
 _MOST_NAMES_LISTED = 8
 
@@ -26,10 +27,31 @@ def _can_be_blank(dtype: pl.DataType, kind: Kind) -> bool:
     return dtypes.is_text(dtype) and kind.reads_blank_as_missing()
 
 
+def are_present(series: pl.Series, kind: Kind) -> Flags:
+    return (
+        series.to_frame().select(has_value(pl.first(), series.dtype, kind)).to_series().to_numpy()
+    )
+
+
+def with_missing_values(
+    frame: pl.DataFrame | pl.LazyFrame, columns: Sequence[Column]
+) -> list[Column]:
+    """One aggregation reads those columns of a lazy frame."""
+    schema = frame.collect_schema()
+    selected = by_position(schema)
+    tests = [has_value(selected[c.name], schema[c.name], c.kind).all() for c in columns]
+    if not tests:
+        return []
+    named = (test.alias(str(place)) for place, test in enumerate(tests))
+    engine: Any = "streaming" if isinstance(frame, pl.LazyFrame) else "in-memory"
+    are_whole = frame.lazy().select(named).collect(engine=engine).row(0)
+    return [column for column, is_whole in zip(columns, are_whole, strict=True) if not is_whole]
+
+
 def is_all_missing(frame: pl.DataFrame | pl.LazyFrame, name: str, kind: Kind) -> bool:
     """Reads that one column of a lazy frame."""
     schema = frame.collect_schema()
-    column = pl.nth(schema.names().index(name))  # A name could be read as a pattern.
+    column = by_position(schema)[name]
     return not frame.lazy().select(has_value(column, schema[name], kind).any()).collect().item()
 
 
@@ -48,8 +70,7 @@ def empty_rows(frame: pl.DataFrame, columns: Sequence[Column]) -> Ints:
         if not len(rows):
             break
         values = series if len(rows) == frame.height else gathered(series, rows)
-        is_present = values.to_frame().select(has_value(pl.first(), series.dtype, kind))
-        rows = rows[~is_present.to_series().to_numpy()]
+        rows = rows[~are_present(values, kind)]
     return rows
 
 

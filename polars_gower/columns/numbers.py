@@ -21,7 +21,7 @@ Exact = int | float | Fraction
 _ONE = Fraction(1)
 _DAY = 86_400
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
-_SAFE_INTEGER = 1 << 62
+SAFE_INTEGER = 1 << 62
 _EXACT_IN_A_FLOAT = 1 << 52
 
 
@@ -57,7 +57,7 @@ def _tick_size(dtype: pl.DataType, unit_of: pl.DataType) -> Fraction:
     return Fraction(1, _TICKS_PER_SECOND[getattr(dtype, "time_unit", "ns")] * unit)
 
 
-def _ticks(series: pl.Series, unit_of: pl.DataType) -> tuple[pl.Series, Fraction]:
+def ticks_of(series: pl.Series, unit_of: pl.DataType) -> tuple[pl.Series, Fraction]:
     """A whole-valued series as integers, and the size of one."""
     series, dtype = unnamed(series), series.dtype
     if dtype.is_integer():
@@ -71,7 +71,7 @@ def exact_values(series: pl.Series, unit_of: pl.DataType) -> list[Exact]:
     """The values of a series without nulls, as Python numbers that compare exactly."""
     if series.dtype.is_float():
         return list((as_floats(series, 0, unit_of) + 0.0).tolist())  # Adding 0 unsigns -0.
-    ticks, size = _ticks(series, unit_of)
+    ticks, size = ticks_of(series, unit_of)
     return ticks.to_list() if size == 1 else [tick * size for tick in ticks.to_list()]
 
 
@@ -81,7 +81,7 @@ def extremes(series: pl.Series, unit_of: pl.DataType) -> list[Exact]:
         values = as_floats(series, 0, unit_of)
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
         return [float(low), float(high)] if low <= high else []
-    ticks, size = _ticks(series, unit_of)
+    ticks, size = ticks_of(series, unit_of)
     ends: list[Any] = [ticks.min(), ticks.max()]
     if ends[0] is None:
         return []
@@ -113,7 +113,7 @@ def _are_exact_floats(series: pl.Series, origin: Exact) -> bool:
 
 def _whole_as_floats(series: pl.Series, origin: Exact, unit_of: pl.DataType, cycle: int) -> Floats:
     """Works in whole steps of `1 / divisor`, in Python's integers where 64 bits are too few."""
-    ticks, size = _ticks(series, unit_of)
+    ticks, size = ticks_of(series, unit_of)
     least: Any = ticks.min()
     most: Any = ticks.max()
     if least is None:
@@ -123,11 +123,11 @@ def _whole_as_floats(series: pl.Series, origin: Exact, unit_of: pl.DataType, cyc
     factor = size.numerator * (divisor // size.denominator)
     shift = numerator * (divisor // denominator)
     filled = ticks.fill_null(ticks.drop_nulls()[:1]) if ticks.has_nulls() else ticks
-    if max(max(-least, most, 1) * factor, abs(shift), divisor) < _SAFE_INTEGER:
+    if max(max(-least, most, 1) * factor, abs(shift), divisor) < SAFE_INTEGER:
         steps = filled.cast(pl.Int64).to_numpy() * factor - shift
     else:
         steps = np.array(filled.to_list(), object) * factor - shift
-    if cycle and (cycle * divisor < _SAFE_INTEGER or steps.dtype == object):
+    if cycle and (cycle * divisor < SAFE_INTEGER or steps.dtype == object):
         steps = np.sign(steps) * (abs(steps) % (cycle * divisor))
     values: Floats = (steps / divisor).astype(np.float64, copy=False)
     if ticks.has_nulls():

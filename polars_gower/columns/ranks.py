@@ -67,6 +67,8 @@ def dense_ranks(series: pl.Series) -> Ints:
         return np.zeros(len(series), np.int64)
     if series.dtype == pl.Object:
         return _object_ranks(series)
+    if isinstance(series.dtype, pl.Enum) and series.dtype.categories.is_sorted():
+        series = series.to_physical()  # Quicker to rank than text.
     ranks = plain(series).rank("dense")
     return (ranks.fill_null(0) if ranks.has_nulls() else ranks).to_numpy().astype(np.int64)
 

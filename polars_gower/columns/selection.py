@@ -55,8 +55,8 @@ def by_column(schema: pl.Schema, entries: Any, option: str) -> dict[str, Any]:
     if entries is None:
         return {}
     if not isinstance(entries, Mapping):
-        other = ', or be "balanced"' if option == "weights" else ""
-        raise GowerTypeError(f"{option} must map column names or selectors to {option}{other}")
+        values = {"weights": 'weights, or be "balanced"', "within": "bounds"}.get(option, option)
+        raise GowerTypeError(f"{option} must map column names or selectors to {values}")
     return {name: value for key, value in entries.items() for name in expand(schema, key, option)}
 
 

@@ -13,6 +13,11 @@ def unnamed(series: pl.Series) -> pl.Series:
     return series.alias("")
 
 
+def by_position(schema: pl.Schema) -> dict[str, pl.Expr]:
+    """Each column's expression."""
+    return {name: pl.nth(place) for place, name in enumerate(schema)}
+
+
 def as_nulls(series: pl.Series) -> pl.Series:
     """As long a series of dtype Null, which fits every kind."""
     return pl.Series(series.name, dtype=pl.Null).clear(len(series))

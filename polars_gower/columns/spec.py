@@ -19,11 +19,21 @@ class Spec(NamedTuple):
     columns: list[Column]
     combine: str = "mean"
     min_coverage: float = 0.0
+    nulls: str = "skip"
+
+    @property
+    def skips_nulls(self) -> bool:
+        return self.nulls == "skip"
 
     @property
     def weighted(self) -> list[Column]:
         """The columns that count."""
         return [column for column in self.columns if column.weight]
+
+    @property
+    def needed(self) -> list[Column]:
+        """A row without a value in any of these is empty. There are none if nulls are compared."""
+        return self.weighted if self.skips_nulls else []
 
     def part_of(self, column: Column) -> int:
         """Each part of the columns is averaged by itself."""
@@ -49,7 +59,7 @@ class Spec(NamedTuple):
 
     def each_alone(self) -> list["Spec"]:
         """For each column, a spec whose distance is that column's term."""
-        return [Spec([column._replace(weight=1.0)]) for column in self.columns]
+        return [Spec([column._replace(weight=1.0)], nulls=self.nulls) for column in self.columns]
 
     def check_weights(self) -> None:
         weights = [column.weight for column in self.weighted]
@@ -64,9 +74,14 @@ class Spec(NamedTuple):
             )
 
 
-def check_combination(combine: Any, min_coverage: Any) -> None:
+def check_combination(combine: Any, min_coverage: Any, nulls: Any) -> None:
     check_choice("combine", combine, ("mean", "sum", "blocks"))
     check_number("min_coverage", min_coverage, most=1)
+    check_choice("nulls", nulls, ("skip", "differ"))
+    if nulls == "differ" and min_coverage:
+        raise GowerValueError(
+            'with nulls="differ" every column counts for every pair; leave out min_coverage='
+        )
 
 
 def as_weight(weight: Any, name: str) -> float:

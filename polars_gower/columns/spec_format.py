@@ -37,15 +37,17 @@ SCHEMA = pl.Schema(
         "exact_high": pl.String(),
         "combine": pl.String(),
         "min_coverage": pl.Float64(),
+        "nulls": pl.String(),
         "format_version": pl.UInt32(),
     }
 )
 _KIND_OPTIONS = ("range", "power", "scaled", "period", "wall_clock", "metric", "exact")
 # The columns that version 2 added, with the values that give the distances of version 1.
 _IN_VERSION_1 = {"exact": True, "wall_clock": False}
+_IF_ABSENT = {"nulls": "skip"}  # In any version.
 
 
-def check_schema(schema: pl.Schema, optional: Collection[str] = _IN_VERSION_1) -> None:
+def check_schema(schema: pl.Schema, optional: Collection[str] = _IN_VERSION_1 | _IF_ABSENT) -> None:
     if missing := [name for name in SCHEMA if name not in schema and name not in optional]:
         raise GowerValueError(f"spec lacks the columns {missing}; pass a result of fit(), whole")
 
@@ -54,6 +56,7 @@ def to_frame(spec: Spec) -> pl.DataFrame:
     shared = {
         "combine": spec.combine,
         "min_coverage": spec.min_coverage,
+        "nulls": spec.nulls,
         "format_version": FORMAT_VERSION,
     }
     rows = [_row_of(column) | shared for column in spec.columns]
@@ -85,22 +88,20 @@ def _row_of(column: Column) -> dict[str, Any]:
 
 def from_frame(frame: pl.DataFrame, functions: Mapping[str, Kind]) -> Spec:
     """`functions` holds the Custom kinds, which a frame cannot."""
-    shared = {}
-    for name in ("format_version", "combine", "min_coverage"):
+    frame, shared = _with_defaults(frame, _IF_ABSENT), {}
+    for name in ("format_version", "combine", "min_coverage", "nulls"):
         if len(values := set(frame.get_column(name))) != 1:
             raise GowerValueError(f"spec needs at least one row, and the same {name} in every row")
         shared[name] = values.pop()
     if shared["format_version"] == 1:
-        frame = frame.with_columns(
-            **{name: value for name, value in _IN_VERSION_1.items() if name not in frame}
-        )
+        frame = _with_defaults(frame, _IN_VERSION_1)
     elif shared["format_version"] != FORMAT_VERSION:
         raise GowerValueError(
             f"spec has format version {shared['format_version']}, and this release reads "
             f"versions up to {FORMAT_VERSION}; upgrade polars_gower"
         )
     check_schema(frame.schema, optional=())
-    check_combination(shared["combine"], shared["min_coverage"])
+    check_combination(shared["combine"], shared["min_coverage"], shared["nulls"])
 
     columns = []
     for row in frame.iter_rows(named=True):
@@ -115,9 +116,15 @@ def from_frame(frame: pl.DataFrame, functions: Mapping[str, Kind]) -> Spec:
     custom = {column.name for column in columns if isinstance(column.kind, kinds.Custom)}
     if extra := set(functions) - custom:
         raise GowerValueError(f"spec fixes the kind of column {min(extra)!r}; drop it from kinds")
-    spec = Spec(columns, shared["combine"], float(shared["min_coverage"]))
+    spec = Spec(columns, shared["combine"], float(shared["min_coverage"]), shared["nulls"])
     spec.check_weights()
     return spec
+
+
+def _with_defaults(frame: pl.DataFrame, defaults: Mapping[str, Any]) -> pl.DataFrame:
+    absent = [name for name in defaults if name not in frame]
+    added = {name: [defaults[name]] * frame.height for name in absent}
+    return frame.hstack(pl.DataFrame(added)) if absent else frame
 
 
 def _column_of(row: dict[str, Any], functions: Mapping[str, Kind]) -> Column:

@@ -9,17 +9,13 @@ import polars as pl
 
 from polars_gower.columns.kinds import Categorical, Column, Summary
 from polars_gower.columns.missing import has_value
+from polars_gower.columns.series import by_position
 from polars_gower.columns.spec import ValuesByName
 
 
 def can_summarise(frame: pl.DataFrame | pl.LazyFrame) -> bool:
     """Polars cannot aggregate objects, which are in memory in any case."""
     return isinstance(frame, pl.LazyFrame) and pl.Object not in frame.collect_schema().dtypes()
-
-
-def by_position(schema: pl.Schema) -> dict[str, pl.Expr]:
-    """Each column's expression. Its name could be read as a pattern."""
-    return {name: pl.nth(place) for place, name in enumerate(schema)}
 
 
 def outputs_for(schema: pl.Schema, wanted: Mapping[str, Summary]) -> dict[str, pl.Expr]:
@@ -50,9 +46,11 @@ def values_of(row: Mapping[str, pl.Series], names: Collection[str]) -> ValuesByN
     return summaries
 
 
-def missing_ids(schema: pl.Schema, id: str, columns: Sequence[Column]) -> pl.Expr:
-    """Counts the rows that have no id and are not empty."""
+def missing_ids(schema: pl.Schema, id: str, needed: Sequence[Column] | None) -> pl.Expr:
+    """Counts the rows without an id, but not those that have no value in any `needed` column."""
     selected = by_position(schema)
-    filled = [has_value(selected[c.name], schema[c.name], c.kind) for c in columns if c.weight]
-    has_id = has_value(selected[id], schema[id], Categorical(exact=True))
-    return (~has_id & pl.any_horizontal(False, *filled)).sum()
+    lacks_id = ~has_value(selected[id], schema[id], Categorical(exact=True))
+    if needed is None:
+        return lacks_id.sum()
+    filled = [has_value(selected[c.name], schema[c.name], c.kind) for c in needed if c.weight]
+    return (lacks_id & pl.any_horizontal(False, *filled)).sum()

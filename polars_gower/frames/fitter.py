@@ -46,6 +46,7 @@ class Fitter(ABC):
         if isinstance(frame, pl.DataFrame):
             return frame
         names = {column.name for column in self.outline().columns} | self._inputs.keys
+        names.update(self._inputs.bounds)
         id_right = self._inputs.id_right
         return narrowed(frame, names if id_right is None else names | {id_right})
 
@@ -55,7 +56,7 @@ class Given(Fitter):
         super().__init__(inputs, options)
         assert options.spec is not None
         self._source = Source.of(options.spec, "spec")
-        self._functions = _given_kinds(inputs, options)  # A frame cannot hold a Custom function.
+        self._functions = given_kinds(inputs, options)  # A frame cannot hold a Custom function.
         are_functions = all(isinstance(kind, Custom) for kind in self._functions.values())
         for name in options.defining:
             if name != "spec" and not (name == "kinds" and are_functions):
@@ -122,10 +123,8 @@ class Inferring(Fitter):
         names = compared_names(inputs, options)
         if not names:
             raise GowerValueError("no column is left to compare; name at least one with on=")
-        given, declared = (
-            _given_kinds(inputs, options),
-            {**inputs.left.declared, **inputs.right.declared},
-        )
+        given = given_kinds(inputs, options)
+        declared = {**inputs.left.declared, **inputs.right.declared}
         weights = selection.by_column(inputs.left.schema, options.weights, "weights")
         weights = {name: as_weight(weight, name) for name, weight in weights.items()}
 
@@ -135,7 +134,7 @@ class Inferring(Fitter):
             found = dtypes_of(name, given.get(name), inputs.sources, may_read_rows)
             weight = weights.get(name, 1.0)
             columns.append(column_for(name, found, given.get(name), declared.get(name), weight))
-        spec = Spec(columns, options.combine, options.min_coverage)
+        spec = Spec(columns, options.combine, options.min_coverage, options.nulls)
         spec.check_weights()
         return spec
 
@@ -150,6 +149,6 @@ def compared_names(inputs: Inputs, options: Options) -> list[str]:
     return selection.expand(schema, options.on, "on", hidden)
 
 
-def _given_kinds(inputs: Inputs, options: Options) -> dict[str, Kind]:
+def given_kinds(inputs: Inputs, options: Options) -> dict[str, Kind]:
     given = selection.by_column(inputs.left.schema, options.kinds, "kinds")
     return {name: as_kind(kind, name) for name, kind in given.items()}

@@ -111,7 +111,7 @@ class GroupedInput(NamedTuple):
 
 def needed_columns(spec: Spec, options: Options) -> list[Column]:
     """Those in which a row must have a value to have distances, unless they are filled."""
-    return spec.weighted if options.fill_distance is None else []
+    return spec.needed if options.fill_distance is None else []
 
 
 def refuse_empty_rows(frame: pl.DataFrame, inputs: Inputs, needed: Sequence[Column]) -> None:

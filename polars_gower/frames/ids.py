@@ -1,5 +1,6 @@
 """The ids that name the rows of a frame."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars as pl
 from polars_gower.columns.kinds import Column
 from polars_gower.columns.missing import empty_rows
 from polars_gower.columns.ranks import dense_ranks
-from polars_gower.columns.series import shown
+from polars_gower.columns.series import as_text, shown, unnamed
 from polars_gower.errors import GowerValueError
 from polars_gower.runtime.arrays import Ints
 
@@ -28,12 +29,12 @@ def id_ranks(
     ids = frame.get_column(name)
     ranks = dense_ranks(ids)
     positions = np.arange(frame.height) if positions is None else positions
-    unnamed = np.flatnonzero(ranks == 0)
-    if len(unnamed):
-        excused = empty_rows(frame[unnamed], compared) if compared else unnamed[:0]
-        if len(faulty := np.delete(unnamed, excused)):
+    nameless = np.flatnonzero(ranks == 0)
+    if len(nameless):
+        excused = empty_rows(frame[nameless], compared) if compared else nameless[:0]
+        if len(faulty := np.delete(nameless, excused)):
             raise null_id_error(name, f"row {positions[faulty[0]]}")
-    if ranks.max(initial=0) < len(ranks) - len(unnamed):
+    if ranks.max(initial=0) < len(ranks) - len(nameless):
         first, second = np.flatnonzero(ranks == np.bincount(ranks)[1:].argmax() + 1)[:2]
         raise GowerValueError(
             f"id column {name!r} repeats {shown(ids, first)}, in rows {positions[first]} and "
@@ -41,6 +42,15 @@ def id_ranks(
             "use row positions"
         )
     return ranks
+
+
+def id_keys(ids: pl.Series) -> Ints:
+    """A number for each id that, unlike Polars' hash, is the same in every version."""
+    if ids.dtype.is_integer():
+        return unnamed(ids).cast(pl.Int64, wrap_numerical=True).fill_null(0).to_numpy()
+    return np.fromiter(
+        (zlib.crc32(str(text).encode()) for text in as_text(ids)), np.int64, len(ids)
+    )
 
 
 def null_id_error(name: str, where: str) -> GowerValueError:

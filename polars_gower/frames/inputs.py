@@ -1,12 +1,18 @@
 """A call's one or two tables, and the columns that name, group and label their rows."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from polars_gower.columns import selection
+from polars_gower.columns.dtypes import MEASURABLE, family_of
 from polars_gower.columns.kinds import Categorical
+from polars_gower.columns.kinds.base import check_amount
+from polars_gower.columns.numbers import amount_in
 from polars_gower.columns.ranks import plain
+from polars_gower.columns.windows import Bound
 from polars_gower.errors import GowerTypeError, GowerValueError
 from polars_gower.frames.dtype_clashes import dtypes_of
 from polars_gower.frames.options import Options
@@ -22,6 +28,7 @@ class Inputs(NamedTuple):
     id_right: str | None
     by: list[str]
     labels: str | None = None  # A column of the right table.
+    bounds: Mapping[str, Bound] = MappingProxyType({})  # On the gaps in columns of both tables.
 
     @staticmethod
     def of(frame: Input, options: Options, other: Input | None = None) -> "Inputs":
@@ -50,6 +57,15 @@ class Inputs(NamedTuple):
         self.right._replace(role=role).require(name, "cluster")
         return self._replace(labels=name)
 
+    def bounded_by(self, within: Mapping[Any, Bound] | None) -> "Inputs":
+        bounds = selection.by_column(self.left.schema, within, "within")
+        for name, bound in bounds.items():
+            self.right.require(name, "within")
+            check_amount(f"the bound that within= gives column {name!r}", bound, allow_zero=True)
+        inputs = self._replace(bounds=bounds)
+        inputs.check_keys(may_read_rows=False)
+        return inputs
+
     @property
     def has_other(self) -> bool:
         return self.right is not self.left
@@ -70,6 +86,15 @@ class Inputs(NamedTuple):
         """See `dtype_clashes` for `may_read_rows`."""
         for name in self.by:
             dtypes_of(name, Categorical(exact=True), self.sources, may_read_rows)
+        for name, bound in self.bounds.items():
+            for dtype in dtypes_of(name, Categorical(), self.sources, may_read_rows):
+                if dtype != pl.Null and family_of(dtype) not in MEASURABLE:
+                    raise GowerTypeError(
+                        f"within= bounds the gap between numbers or dates, and column {name!r} is "
+                        f"{family_of(dtype).value}; convert it, or use by= for values that must be "
+                        "equal"
+                    )
+                amount_in(bound, name, dtype)
 
     def with_labels_only(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Without the rows whose label is null."""

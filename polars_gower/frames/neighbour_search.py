@@ -2,47 +2,29 @@
 
 import math
 from collections.abc import Callable, Generator, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polars_gower.columns.series import as_positions
-from polars_gower.errors import check_choice, check_count, check_number
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.lazy import batched
+from polars_gower.frames.neighbour_request import Request
 from polars_gower.frames.options import Options
 from polars_gower.frames.paired_inputs import PairedInputs
-from polars_gower.frames.query_batches import Batch, EncodedInputs
+from polars_gower.frames.query_batches import Batch, EncodedInputs, shuffled_order
 from polars_gower.frames.results import check_row_limit, frame_of
 from polars_gower.frames.sources import Frame
-from polars_gower.metric.completeness import candidate_weights
+from polars_gower.matching.optimal import optimal_matches
 from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, split_evenly
 from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.ranking import ranked_neighbours
-
-Ties = Literal["first", "all"]
 
 _BYTES_PER_LAZY_BATCH = 16 << 20
 _BYTES_PER_MATCH = 24  # And eight for each column of the result.
-_BYTES_TO_RANK = 120  # For each neighbour of a batch, as measured.
 _FEWER = "ask for fewer with k= or max_distance="
-
-
-class Request(NamedTuple):
-    k: int
-    limit: float
-    keeps_ties: bool
-
-    @staticmethod
-    def of(k: int, max_distance: float | None, ties: Ties) -> "Request":
-        check_count("k", k)
-        check_choice("ties", ties, ("first", "all"))
-        limit = math.inf if max_distance is None else max_distance
-        check_number("max_distance", limit)
-        return Request(int(k), float(limit), ties == "all")
 
 
 class Matches(NamedTuple):
@@ -68,14 +50,17 @@ def search_neighbours(
     *,
     keeps_columns: bool,
 ) -> Frame:
-    is_lazy = inputs.left.is_lazy
+    is_lazy, shuffling_seed = inputs.left.is_lazy, None if request.replaces else request.seed
 
     def produce(wanted: int | None, runner: Runner) -> Generator[pl.DataFrame | None]:
-        tables = PairedInputs.read(inputs, fitter, keeps_columns=keeps_columns)
+        tables = PairedInputs.read(
+            inputs, fitter, may_stream=request.replaces, keeps_columns=keeps_columns
+        )
         spec = fitter.fit(tables.fitted_on, runner)
-        encoded = EncodedInputs(tables, spec, runner, ranks_ties=True)
-
-        k = min(request.k, int(np.diff(encoded.grouping.offsets).max(initial=1)))
+        encoded = EncodedInputs(
+            tables, spec, runner, ranks_ties=True, shuffling_seed=shuffling_seed
+        )
+        asked = request.at_most_all_of(encoded.index)
         row_bytes = (
             _BYTES_PER_MATCH + 8 * len(schema) + (_carried_bytes(tables) if keeps_columns else 0)
         )
@@ -83,17 +68,17 @@ def search_neighbours(
         def require(count: int) -> None:
             check_row_limit(count, wanted, _FEWER)
             needed = min(count * row_bytes, _BYTES_PER_LAZY_BATCH) if is_lazy else count * row_bytes
-            needed += _BYTES_TO_RANK * min(count, max(k, runner.tuning.neighbours_per_batch))
+            needed += asked.bytes_to_rank(count, runner)
             if needed > NEGLIGIBLE or not is_lazy:
                 runner.require(needed, f"a frame of {count:,} neighbours", _FEWER)
 
-        if request.limit == math.inf:
-            require(_expected_count(encoded, k))
+        if request.limit == math.inf and request.replaces and not inputs.bounds:
+            require(_expected_count(encoded, asked.k))
         batches, count = encoded.batches(), 0
         yield None
 
         for batch in batches:
-            for found in _matches(encoded, batch, request._replace(k=k), options, runner):
+            for found in _matches(encoded, batch, asked, runner):
                 count += len(found.rows)
                 require(count)
                 step = _BYTES_PER_LAZY_BATCH // row_bytes + 1 if is_lazy else len(found.rows)
@@ -104,26 +89,28 @@ def search_neighbours(
 
 
 def _matches(
-    encoded: EncodedInputs, batch: Batch, request: Request, options: Options, runner: Runner
+    encoded: EncodedInputs, batch: Batch, request: Request, runner: Runner
 ) -> Iterator[Matches]:
-    comparison, queries = batch.comparison, batch.queries.limited_to(request.limit)
-    if options.prefer_complete and comparison.formula.nullable.any():
-        needed = candidate_weights(comparison, queries.rows, queries.ranges, queries.tags, runner)
-        queries = queries._replace(least_shared_weight=needed, prefers_like_nulls=True)
+    comparison = batch.comparison
+    queries = request.queries_among(batch, batch.queries, encoded.index, runner)
+    queries = encoded.within_bounds(queries, batch.frame)
+    if request.replaces:
+        seeds = request.seeds_for(batch, encoded.inputs)
+        found = request.ranked(encoded.index, comparison, queries, seeds, runner)
+    else:
+        order = shuffled_order(comparison.left, encoded.checked.left_id_ranks, request.seed)
+        found = iter(
+            [optimal_matches(encoded.index, comparison, queries, request.k, order, runner)]
+        )
 
-    step = max(1, runner.tuning.neighbours_per_batch // request.k)
-    for part in split_evenly(batch.frame.height, step):
-        asked = queries.take(part)
-        for ranked in ranked_neighbours(
-            encoded.index, comparison, asked, request.k, request.keeps_ties, runner
-        ):
-            has_match = ranked.targets != NOT_FOUND
-            rows, targets = asked.rows[ranked.queries[has_match]], ranked.targets[has_match]
-            others, coverage = np.full(len(has_match), NOT_FOUND), np.full(len(has_match), np.nan)
-            others[has_match] = encoded.grouping.order[targets]
-            coverage[has_match] = comparison.left.coverage(rows, comparison.right, targets)
-            ranks = as_positions(np.where(has_match, ranked.ranks, NOT_FOUND))
-            yield Matches(part.start + ranked.queries, others, ranked.distances, ranks, coverage)
+    for ranked in found:
+        has_match = ranked.targets != NOT_FOUND
+        rows, targets = queries.rows[ranked.queries[has_match]], ranked.targets[has_match]
+        others, coverage = np.full(len(has_match), NOT_FOUND), np.full(len(has_match), np.nan)
+        others[has_match] = encoded.grouping.order[targets]
+        coverage[has_match] = comparison.left.coverage(rows, comparison.right, targets)
+        ranks = as_positions(np.where(has_match, ranked.ranks, NOT_FOUND))
+        yield Matches(ranked.queries, others, ranked.distances, ranks, coverage)
 
 
 def _expected_count(encoded: EncodedInputs, k: int) -> int:

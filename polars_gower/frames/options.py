@@ -59,6 +59,7 @@ class _Distance(_Running, total=False):
     weights: Mapping[Any, float] | Literal["balanced"] | None
     combine: Literal["mean", "sum", "blocks"]
     min_coverage: float
+    nulls: Literal["skip", "differ"]
     spec: Input | None
 
 
@@ -112,6 +113,9 @@ class PairOptions(_Distance, _Groups, _Prefix, _OtherIds): ...
 class NeighbourOptions(_Distance, _Groups, _Prefix, _OtherIds, _Picking): ...
 
 
+class ImputeOptions(_Distance, _Groups, _OtherIds, _Picking): ...
+
+
 class AssignOptions(_Distance, _Groups, _Prefix, _Picking): ...
 
 
@@ -139,6 +143,7 @@ class ClusterMatrixOptions(_Running, _Prefix, _Linking): ...
 DEFAULTS: Mapping[str, Any] = {
     "combine": "mean",
     "min_coverage": 0.0,
+    "nulls": "skip",
     "method": "ward",
     "square": False,
     "rule": "sum",
@@ -147,7 +152,7 @@ DEFAULTS: Mapping[str, Any] = {
     "prefix": "",
     "_tuning": Tuning(),
 }
-_DEFINING_THE_DISTANCE = ("on", "weights", "combine", "min_coverage", "kinds", "spec")
+_DEFINING_THE_DISTANCE = ("on", "weights", "combine", "min_coverage", "nulls", "kinds", "spec")
 _LARGEST_FILL = 1e100
 HDBSCAN_MIN_SIZE = 50
 
@@ -165,6 +170,7 @@ class Options:
     is_balanced: bool
     combine: str
     min_coverage: float
+    nulls: str
     spec: Input | None
     defining: tuple[str, ...]  # The options that define the distance and were given.
     method: str
@@ -184,7 +190,7 @@ class Options:
         """An option that is None takes its default."""
         given = {name: value for name, value in given.items() if value is not None}
         value = {**DEFAULTS, **given}
-        check_combination(value["combine"], value["min_coverage"])
+        check_combination(value["combine"], value["min_coverage"], value["nulls"])
         for name in ("prefer_complete", "refine"):
             check_flag(name, value[name])
         for name in ("min_size", "min_samples"):
@@ -211,6 +217,7 @@ class Options:
             is_balanced=is_balanced,
             combine=value["combine"],
             min_coverage=float(value["min_coverage"]),
+            nulls=value["nulls"],
             spec=given.get("spec"),
             defining=tuple(name for name in _DEFINING_THE_DISTANCE if name in given),
             method=value["method"],

@@ -24,6 +24,7 @@ class Checked(NamedTuple):
     left_height: int
     left_values: ValuesByName  # Of a streamed table, their summaries.
     right_values: ValuesByName
+    left_id_ranks: Ints | None  # None for a streamed table too.
     right_id_ranks: Ints | None
 
 
@@ -59,34 +60,35 @@ class PairedInputs(NamedTuple):
         """Find bad ids and keys now, before the first batch of the result."""
         inputs, right_values = self.inputs, spec.values_in(self.right)
         if not inputs.has_other:
-            ranks = id_ranks(self.right, inputs.id, compared=spec.weighted)
-            return Checked(self.right.height, right_values, right_values, ranks)
+            ranks = id_ranks(self.right, inputs.id, compared=spec.needed)
+            return Checked(self.right.height, right_values, right_values, ranks, ranks)
 
         if isinstance(self.left, pl.DataFrame):
-            id_ranks(self.left, inputs.id, compared=spec.weighted)
+            left_ranks = id_ranks(self.left, inputs.id, compared=spec.needed)
             height, left_values = self.left.height, spec.values_in(self.left)
         else:
-            height, left_values = self._summarise(self.left, spec)
+            left_ranks, (height, left_values) = None, self._summarise(self.left, spec)
         has_ids = inputs.labels is None and inputs.id_right in self.right.columns
-        ranks = id_ranks(self.right, inputs.id_right if has_ids else None, compared=spec.weighted)
+        ranks = id_ranks(self.right, inputs.id_right if has_ids else None, compared=spec.needed)
         for name in self._enums_met_by_text(spec):
             known, texts = distinct_texts(right_values[name]), distinct_texts(left_values[name])
             if message := near_misses(name, known, texts):
                 self.caller.warn(message)
-        return Checked(height, left_values, right_values, ranks)
+        return Checked(height, left_values, right_values, left_ranks, ranks)
 
     def _summarise(self, left: pl.LazyFrame, spec: Spec) -> tuple[int, ValuesByName]:
         inputs, schema = self.inputs, left.collect_schema()
         columns = [column for column in spec.columns if column.fits(schema[column.name])]
         wanted = {c.name: c.kind.summary(self._has_other_dtype(c.name)) for c in columns}
-        keys = list(filter(self._has_other_dtype, inputs.by))
+        keys = list(filter(self._has_other_dtype, [*inputs.by, *inputs.bounds]))
         for name in (*keys, *self._enums_met_by_text(spec)):
             if wanted.get(name, Summary.NOTHING) is Summary.NOTHING:
                 wanted[name] = Summary.DISTINCT
 
         outputs = summaries.outputs_for(schema, wanted) | {"rows": pl.len()}
         if inputs.id is not None:
-            outputs["missing ids"] = summaries.missing_ids(schema, inputs.id, columns)
+            needed = columns if spec.skips_nulls else None
+            outputs["missing ids"] = summaries.missing_ids(schema, inputs.id, needed)
         row = left.select(**outputs).collect(engine="streaming").to_dict()
         if inputs.id is not None and (missing := row["missing ids"][0]):
             raise null_id_error(inputs.id, f"{missing:,} of the rows")

@@ -9,6 +9,7 @@ import polars as pl
 from polars_gower.columns.fitted_metric import FittedMetric
 from polars_gower.columns.series import as_positions, gathered
 from polars_gower.columns.spec import Spec
+from polars_gower.columns.windows import BoundedColumn
 from polars_gower.frames.grouping import Grouping, matching_groups
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.memory_checks import require_room_to_encode, require_room_to_look_up
@@ -37,9 +38,18 @@ class EncodedInputs:
     """Targets lie by group, and `grouping.order` gives each one's row in the right table."""
 
     def __init__(
-        self, tables: PairedInputs, spec: Spec, runner: Runner, *, ranks_ties: bool = False
+        self,
+        tables: PairedInputs,
+        spec: Spec,
+        runner: Runner,
+        *,
+        ranks_ties: bool = False,
+        shuffling_seed: int | None = None,
     ) -> None:
-        """With `ranks_ties`, a group's targets lie in the order in which they win ties."""
+        """With `ranks_ties`, a group's targets lie in the order in which they win ties.
+
+        With a seed, that is a random order, which does not depend on that of the rows.
+        """
         self.tables, self.inputs, self._runner = tables, tables.inputs, runner
         self.checked = checked = tables.check(spec)
         is_streamed, held_rows = isinstance(tables.left, pl.LazyFrame), tables.right.height
@@ -52,13 +62,20 @@ class EncodedInputs:
         if is_streamed:
             self.metric.check(checked.left_values)
         ranks = self._tie_ranks() if ranks_ties else None
-        self.grouping, targets = (
-            Grouping.of(tables.right, self.inputs.by, ranks),
-            self.metric.reference,
-        )
+        if shuffling_seed is not None:
+            ranks = inverse_of(shuffled_order(self.metric.reference, ranks, shuffling_seed))
+        self.grouping = Grouping.of(tables.right, self.inputs.by, ranks)
+        targets = self.metric.reference
         if ranks is not None or self.inputs.by:
             targets = targets.take(self.grouping.order)
-        self.index = Index(targets, self.grouping.offsets, runner.tuning)
+        self._bounded = {
+            name: BoundedColumn(tables.right.get_column(name), bound)
+            for name, bound in self.inputs.bounds.items()
+        }
+        ranks_in_bounded = np.empty((len(targets), len(self._bounded)), np.int32)
+        for place, column in enumerate(self._bounded.values()):
+            ranks_in_bounded[:, place] = column.ranks[self.grouping.order]
+        self.index = Index(targets, self.grouping.offsets, runner.tuning, ranks=ranks_in_bounded)
 
     def metric_for(self, spec: Spec) -> FittedMetric:
         expected = self.checked.left_values if self.inputs.has_other else None
@@ -75,6 +92,13 @@ class EncodedInputs:
         """The ranges in which each pair of one table meets once."""
         ranges = batch.queries.ranges
         return ranges if self.inputs.has_other else ranges._replace(start=batch.queries.rows + 1)
+
+    def within_bounds(self, queries: Queries, frame: pl.DataFrame) -> Queries:
+        """The queries of all a frame's rows, with the windows that `within` gives them."""
+        if not self._bounded:
+            return queries
+        windows = [column.windows(frame.get_column(name)) for name, column in self._bounded.items()]
+        return queries.looking_through(np.stack(windows, axis=1))
 
     def count_pairs(self) -> int:
         """How many pairs meet, counting those within one table once."""
@@ -139,6 +163,15 @@ class EncodedInputs:
         keys = self.grouping.keys(right, self.inputs.by, np.arange(count))
         with_empty_group = np.append(groups, groups[-1])
         return Ranges.within(with_empty_group, matching_groups(keys, count, frame))
+
+
+def shuffled_order(table: Table, id_ranks: Ints | None, seed: int) -> Ints:
+    """The rows are shuffled from the order of their ids, or else of their values."""
+    if id_ranks is None:
+        order = distinct_rows(table, np.array([0, len(table)])).order
+    else:
+        order = np.argsort(id_ranks, stable=True)
+    return np.random.default_rng(seed).permutation(order)
 
 
 def pair_columns(inputs: Inputs) -> list[tuple[str, pl.DataType]]:

@@ -41,8 +41,11 @@ combine
     the mean over the rest.
 min_coverage
     A pair has no distance if less than this share of the weight is non-null in both rows.
+nulls
+    "skip" leaves a column out of a pair if either value is null. With "differ", null equals null
+    and is at 1 from any value.
 spec
-    A result of `fit`, which fixes columns, kinds, weights, ranges, `combine` and `min_coverage`.
+    A result of `fit`, which fixes the columns, their ranges and the options from `kinds` on.
 method
     "ward", "average", "complete", "weighted", "single", "centroid", "median", "clustroid",
     "minimax", "divisive" or "hdbscan". "pam" is k-medoids, which gives labels but no tree.

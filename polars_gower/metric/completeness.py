@@ -53,27 +53,35 @@ def reaches_median_completeness(table: Table, groups: Offsets, share: float = 1)
 
 
 def candidate_weights(
-    comparison: Comparison, rows: Ints, ranges: Ranges, skipped: Ints, runner: Runner
+    comparison: Comparison,
+    rows: Ints,
+    ranges: Ranges,
+    skipped: Ints,
+    is_open: Flags,
+    runner: Runner,
 ) -> Floats:
     """The weight that a target must share with each query; 0 if none in its range shares it.
 
-    `skipped` is each query's own position among the targets, or negative.
+    `skipped` is each query's own position among the targets, or negative. Only the targets that
+    are `is_open` count.
     """
     left, right = comparison.left, comparison.right
     rounding = TOLERANCE * sum(left.metric.weights)
-    needed = CANDIDATE_SHARE * covered_weight(left)[rows] - rounding
+    needed = CANDIDATE_SHARE * covered_weight(left.take(rows)) - rounding
 
     # A complete target shares all that a query has.
-    complete_before = offsets_of(right.rows.complete)
+    complete_before = offsets_of(right.rows.complete & is_open)
     complete_targets = complete_before[ranges.stop] - complete_before[ranges.start]
     complete_targets -= (skipped >= 0) & left.rows.complete[rows]
-    unsure = np.flatnonzero(complete_targets == 0)
+    unsure = np.flatnonzero(complete_targets <= 0)
+    if not len(unsure):
+        return needed
 
     def drop_unmet(task: slice) -> None:
         asked = unsure[task]
         queries, is_met = left.rows.take(rows[asked]), np.zeros(len(asked), np.bool_)
         wishes = (ranges.take(asked), skipped[asked], needed[asked])
-        _find_candidates(comparison.formula, queries, *wishes, right.blocks, is_met)
+        _find_candidates(comparison.formula, queries, *wishes, right.blocks, is_open, is_met)
         needed[asked[~is_met]] = 0
 
     runner.run(drop_unmet, (), comparison.tasks(ranges.sizes[unsure]))
@@ -88,6 +96,7 @@ def _find_candidates(
     skipped: Ints,
     needed: Floats,
     targets: Blocks,
+    is_open: Flags,
     is_met: Flags,
 ) -> None:
     for query in range(len(needed)):
@@ -97,6 +106,7 @@ def _find_candidates(
             while enough and not is_met[query]:
                 target = block * LANES + lowest_bit(enough)
                 enough &= enough - 1
-                is_met[query] = start <= target < stop and target != skipped[query]
+                if start <= target < stop:
+                    is_met[query] = is_open[target] and target != skipped[query]
             if is_met[query]:
                 break

@@ -52,6 +52,11 @@ def distinct_rows(table: Table, groups: Offsets, order: Ints | None = None) -> D
     return Distinct(order, runs, np.searchsorted(runs, groups), table.take(order[runs[:-1]]))
 
 
+def run_offsets_of_rows(columns: list[Array]) -> Offsets:
+    """The offsets of the runs of equal rows. There is at least one row."""
+    return np.flatnonzero(np.concatenate([[True], differs(columns), [True]]))
+
+
 def differs(columns: list[Array]) -> Flags:
     """Whether each row but the first differs from the one before it."""
     changed = np.zeros(max(len(columns[0]) - 1, 0), np.bool_)

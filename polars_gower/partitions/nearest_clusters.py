@@ -44,13 +44,11 @@ def own_sums_and_nearest_means(
             sums[part] = np.add.reduceat(weighted, offsets_of(lengths[part])[:-1])
         return sums
 
-    index, comparison = (
-        Index(table, groups, runner.tuning),
-        Comparison.of(table, table, runner.tuning),
-    )
+    index = Index(table, groups, runner.tuning)
+    comparison = Comparison.of(table, table, runner.tuning)
     queries = Queries.of(Ranges.within(groups))
     outside = queries._replace(tags=owners)
-    found = index.nearest(comparison, outside, 1, runner, target_tags=owners, stage="silhouettes")
+    found = index.tagged(owners).nearest(comparison, outside, 1, runner, stage="silhouettes")
     rows = np.flatnonzero(found.targets[:, 0] != NOT_FOUND)
     first, nearest = owners[found.targets[rows, 0]], np.full(len(table), np.inf)
     nearest[rows] = sums_to(rows, first) / sizes[first]

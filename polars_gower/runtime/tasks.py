@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
@@ -62,6 +62,22 @@ def with_heartbeats(results: Generator[Result]) -> Generator[Result | None]:
                 yield result
         finally:
             coming.add_done_callback(lambda _: results.close())
+
+
+def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
+    """For one long call that releases the GIL. After Ctrl-C it runs on, but nobody waits."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # A pool's thread would delay the exit.
+    while wait([future], _HEARTBEAT_SECONDS).not_done:
+        checkpoint()
+    return future.result()
 
 
 class Runner:

@@ -17,7 +17,7 @@ from polars_gower.runtime.arrays import Floats, Ints
 from polars_gower.runtime.jit import compiled, inline, signed, unsigned
 from polars_gower.runtime.simd import LANES, Lanes, bits, lowest_bit, smallest, store, where
 from polars_gower.search.collectors import Collector
-from polars_gower.search.queries import Queries
+from polars_gower.search.queries import Queries, Traits, admits
 
 _HEAD_START = 4 * LANES  # How far before the first origin a scan begins.
 _FIRST_STRETCH, _STRETCH_GROWTH = 512, 4
@@ -28,7 +28,7 @@ def scan(
     comparison: Comparison,
     screen: Screen,
     queries: Queries,
-    target_tags: Ints,
+    traits: Traits,
     collector: Collector,
 ) -> None:
     """Starting near the origins finds the likely neighbours first, so fewer are collected."""
@@ -38,7 +38,7 @@ def scan(
     scratch = aligned_zeros((2, LANES))
 
     def meet(met: Comparison, ranges: Ranges, screen: Screen, targets: Ints) -> None:
-        reduction = _Scan(queries, screen, targets, target_tags, collector, *scratch)
+        reduction = _Scan(queries, screen, targets, traits, collector, *scratch)
         for tile in met.tiles(queries.rows, ranges):
             if collector.is_full():
                 return
@@ -69,7 +69,7 @@ class _Scan(NamedTuple):
     queries: Queries
     screen: Screen
     targets: Ints  # The rising positions of the tiles' targets, if they are only some of the table.
-    target_tags: Ints
+    traits: Traits
     collector: Collector
     distances: Floats  # Of the current block, so that its lanes can be read one by one.
     nulls: Floats
@@ -115,7 +115,7 @@ class _Scan(NamedTuple):
             near &= near - 1
             if start <= first + lane < stop:
                 target = _position(self, first + lane)
-                if self.target_tags[target] != self.queries.tags[query]:
+                if admits(self.queries, query, self.traits, target):
                     collector.collect(query, target, self.distances[lane], self.nulls[lane])
         collector.end_block(query)
 

@@ -1,6 +1,8 @@
 """Exact searches among a table of targets: each query's k nearest, or all within a limit."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.explicit_pairs import Pairs, measure_pairs
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
-from polars_gower.runtime.arrays import Floats, Ints, Offsets, inverse_of, split_evenly
+from polars_gower.runtime.arrays import Codes, Floats, Ints, Offsets, inverse_of, split_evenly
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import filter_all_pairs
@@ -28,10 +30,23 @@ class Index:
     """A table of targets, sorted by group, that builds its tree when a search would gain."""
 
     def __init__(
-        self, targets: Table, groups: Offsets, tuning: Tuning, splits: Splits | None = None
+        self,
+        targets: Table,
+        groups: Offsets,
+        tuning: Tuning,
+        splits: Splits | None = None,
+        ranks: Codes | None = None,
     ) -> None:
+        """`ranks` has each target's rank in each of the columns that queries have windows on."""
         self.targets, self.groups = targets, groups
-        self._tuning, self._planner = tuning, Planner(targets, groups, tuning, splits)
+        self.tags: Ints | None = None  # By default, a target's tag is its position.
+        self._tuning, self._planner = tuning, Planner(targets, groups, tuning, splits, ranks)
+
+    def tagged(self, tags: Ints) -> "Index":
+        """The same targets and tree, with the tags by which queries skip them."""
+        index = copy.copy(self)
+        index.tags = tags.copy()  # The planner knows them by identity.
+        return index
 
     def nearest(
         self,
@@ -41,7 +56,6 @@ class Index:
         runner: Runner,
         *,
         is_sorted: bool = False,
-        target_tags: Ints | None = None,
         target_floors: Floats = NO_FLOORS,
         stage: str | None = None,
     ) -> Neighbours:
@@ -49,10 +63,10 @@ class Index:
 
         A target that is nearer than its floor counts as lying at the floor.
         """
-        count, is_plain = len(queries.rows), target_tags is None and not len(target_floors)
+        count, is_plain = len(queries.rows), self.tags is None and not len(target_floors)
         may_share = runner.is_local and is_plain and is_symmetric(comparison, queries)
         share = _GRAPH_SHARE if may_share else 1
-        route, queries_per_task = self._planner.plan(comparison, queries, k, target_tags, share)
+        route, queries_per_task = self._planner.plan(comparison, queries, k, self.tags, share)
         looks_up_survivors = route.screen.is_used and not comparison.is_resident
         if may_share and route.tree is None and not looks_up_survivors:
             return neighbour_graph(comparison, route.screen, queries, k, is_sorted, runner)
@@ -87,8 +101,16 @@ class Index:
         They name rows in 32 bits, as a frame does.
         """
         queries = queries._replace(limits=inclusive(queries.limits))
-        route, most_queries = self._planner.plan(comparison, queries, k=None)
-        shared = (comparison, route, max(self._tuning.most_hits_per_task, len(self.targets)))
+        route, most_queries = self._planner.plan(comparison, queries, None, self.tags)
+        most_hits = max(self._tuning.most_hits_per_task, len(self.targets))
+        is_plain = route.tree is None and not route.screen.is_used and comparison.is_resident
+        is_choosy = (
+            self.tags is not None or queries.windows.size or queries.least_shared_weight.any()
+        )
+        search: Callable[..., Pairs | None] = _within
+        shared: tuple[Any, ...] = (comparison, route, most_hits)
+        if is_plain and not is_choosy:
+            search, shared = filter_all_pairs, (comparison,)
         done, size = 0, most_queries
         runner.progress.begin("close pairs", len(queries.rows))
         # Tasks shrink when one finds too many pairs, and grow back while none does.
@@ -97,7 +119,7 @@ class Index:
                 slice(done, done + _TASKS_PER_WORKER_AND_WAVE * runner.width * size)
             )
             tasks = [wave.take(task) for task in split_evenly(len(wave.rows), size)]
-            found = list(runner.map(_within, shared, tasks))
+            found = list(runner.map(search, shared, tasks))
             for pairs, task in zip(found, tasks, strict=True):
                 if pairs is None:
                     size = max(1, size // 4)
@@ -120,9 +142,6 @@ def _nearest(
 
 def _within(comparison: Comparison, route: Route, most_hits: int, queries: Queries) -> Pairs | None:
     """None if these queries have too many hits to hold at once."""
-    is_plain = route.tree is None and not route.screen.is_used
-    if is_plain and comparison.is_resident and not queries.least_shared_weight.any():
-        return filter_all_pairs(comparison, queries)
     within = WithinLimit.of(queries, room=min(most_hits, int(queries.ranges.sizes.sum())))
     route.visit(comparison, queries, within)
     if within.is_full():

@@ -15,7 +15,7 @@ from polars_gower.metric.terms import MISSING
 from polars_gower.runtime.arrays import Array, Ints, Offsets, offsets_of
 from polars_gower.runtime.jit import compiled
 from polars_gower.search.kd_splits import MOST_CHILDREN, Splits
-from polars_gower.search.queries import MIXED_TAGS
+from polars_gower.search.queries import MIXED_TAGS, Traits
 
 _FEWEST_CHILDREN = MOST_CHILDREN // 3  # Emptier nodes waste more lanes than tighter boxes save.
 
@@ -52,12 +52,17 @@ class LazyTree:
         return LazyTree, (self._splits,)
 
 
-def entry_tags(tree: Tree, row_tags: Ints) -> Ints:
-    """For each entry, the tag that all its rows share, or `MIXED_TAGS`."""
-    tags = row_tags[tree.order]
-    low = _over_nodes(tree.children, tree.levels, np.minimum, tags)
-    high = _over_nodes(tree.children, tree.levels, np.maximum, tags)
-    return np.concatenate([tags, np.where(low == high, low, MIXED_TAGS)])
+def entry_traits(tree: Tree, of_rows: Traits) -> Traits:
+    """A node has the tag that all its rows share, or `MIXED_TAGS`, and the extent of them all."""
+
+    def over_nodes(operation: np.ufunc, values: Array) -> Array:
+        return _over_nodes(tree.children, tree.levels, operation, values)
+
+    tags, extents = of_rows.tags[tree.order], of_rows.extents[tree.order]
+    least_tags, greatest_tags = over_nodes(np.minimum, tags), over_nodes(np.maximum, tags)
+    node_tags = np.where(least_tags == greatest_tags, least_tags, MIXED_TAGS)
+    ends = [over_nodes(np.minimum, extents[:, :, 0]), over_nodes(np.maximum, extents[:, :, 1])]
+    return Traits(np.append(tags, node_tags), np.concatenate([extents, np.stack(ends, axis=2)]))
 
 
 def _build(table: Table, splits: Splits) -> Tree:

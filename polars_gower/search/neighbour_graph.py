@@ -32,7 +32,7 @@ def is_symmetric(comparison: Comparison, queries: Queries) -> bool:
         return False
     has_preferences = queries.prefers_like_nulls or queries.least_shared_weight.any()
     meets_all = (queries.ranges.sizes == count).all() and (queries.tags == queries.rows).all()
-    return bool(meets_all and not has_preferences)
+    return bool(meets_all and not has_preferences and not queries.windows.size)
 
 
 def neighbour_graph(

@@ -13,14 +13,14 @@ from polars_gower.metric.kernel import Distance
 from polars_gower.metric.screen import Screen
 from polars_gower.metric.screen_encoding import screen_of
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Ints, Offsets, evenly_spaced
+from polars_gower.runtime.arrays import Codes, Ints, Offsets, evenly_spaced
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import scan
 from polars_gower.search.collectors import Collector, NearestK, WithinLimit
-from polars_gower.search.kd_splits import Splits, kd_splits
-from polars_gower.search.kd_tree import LazyTree, entry_tags
-from polars_gower.search.queries import Queries
+from polars_gower.search.kd_splits import Splits, kd_splits, splits_within_cells
+from polars_gower.search.kd_tree import LazyTree, entry_traits
+from polars_gower.search.queries import Queries, Traits
 from polars_gower.search.tree_search import search_tree
 
 _PROBES = 32
@@ -46,15 +46,15 @@ class Route(NamedTuple):
 
     tree: LazyTree | None
     screen: Screen
-    tags: Ints  # Of the tree's entries, or of the targets.
+    traits: Traits  # Of the tree's entries, or of the targets.
 
     def visit(self, comparison: Comparison, queries: Queries, collector: Collector) -> int:
         """Returns how many of the tree's nodes were opened."""
         if self.tree is None:
-            scan(comparison, self.screen, queries, self.tags, collector)
+            scan(comparison, self.screen, queries, self.traits, collector)
             return 0
         tree = self.tree.over(comparison.right)
-        return search_tree(comparison, queries, tree, self.tags, collector)
+        return search_tree(comparison, queries, tree, self.traits, collector)
 
 
 class Plan(NamedTuple):
@@ -66,10 +66,18 @@ class Planner:
     """It builds a table's tree and its screen when a search might gain by them, and keeps them."""
 
     def __init__(
-        self, targets: Table, groups: Offsets, tuning: Tuning, splits: Splits | None
+        self,
+        targets: Table,
+        groups: Offsets,
+        tuning: Tuning,
+        splits: Splits | None,
+        ranks: Codes | None,
     ) -> None:
+        ranks = np.empty((len(targets), 0), np.int32) if ranks is None else ranks
+        self._extents = np.stack([ranks, ranks], axis=2)
         self._targets, self._groups, self._tuning, self._splits = targets, groups, tuning, splits
         self._tree: LazyTree | None = None
+        self._last_route: tuple[Ints, Route] | None = None  # With the tags that it is for.
         self._screened: tuple[Comparison, Screen] | None = None
 
     def plan(
@@ -85,8 +93,8 @@ class Planner:
         `brute_force_share` is how much of the usual cost brute force would have.
         """
         tuning, pairs = self._tuning, int(queries.ranges.sizes.sum())
-        tags = self._positions if target_tags is None else target_tags
-        best = _brute_force(comparison, queries, Route(None, Screen.none(), tags))
+        traits = self._traits if target_tags is None else Traits(target_tags, self._extents)
+        best = _brute_force(comparison, queries, Route(None, Screen.none(), traits))
         if not pairs:
             return best
         probes = _probes_of(queries)
@@ -100,7 +108,7 @@ class Planner:
         repays_a_tree = pairs > tuning.pairs_per_target_for_a_tree * len(self._targets)
         needs_a_tree = not isinstance(comparison.measure, Distance)
         if needs_a_tree or (can_prune and (repays_a_tree or self._tree is not None)):
-            route = self._by_tree(target_tags)
+            route = self._by_tree(traits, probes)
             cost = self._tree_cost(comparison, route, probes, k)
             if needs_a_tree or cost / tuning.most_tree_cost <= least_cost:
                 blocks_per_query = cost / len(probes.rows) + _NEIGHBOUR_COST * (k or 1)
@@ -112,7 +120,7 @@ class Planner:
         repays_a_screen = pairs > tuning.pairs_per_row_for_a_screen * rows
         screening = offering + _SCREEN_COST * blocks
         if repays_a_screen and not needs_a_tree and screening < least_cost:
-            route = Route(None, self._screen_for(comparison), tags)
+            route = Route(None, self._screen_for(comparison), traits)
             if route.screen.is_used:
                 cost = screening + self._survivor_cost(comparison, route, probes, k)
                 if cost / tuning.most_screen_cost < least_cost:
@@ -122,7 +130,7 @@ class Planner:
     def tree_cost(self, comparison: Comparison, queries: Queries, k: int) -> float:
         """What the tree would cost, as a share of plain brute force."""
         probes = _probes_of(queries)
-        cost = self._tree_cost(comparison, self._by_tree(None), probes, k)
+        cost = self._tree_cost(comparison, self._by_tree(self._traits, probes), probes, k)
         return cost * LANES / float(probes.ranges.sizes.sum())
 
     def _tree_cost(
@@ -149,21 +157,24 @@ class Planner:
         return _SURVIVOR_COST * blocks * (1 if k is None else _OFFERS_PER_NEIGHBOUR)
 
     @functools.cached_property
-    def _positions(self) -> Ints:
-        return np.arange(len(self._targets))
+    def _traits(self) -> Traits:
+        """By default a target's tag is its position."""
+        return Traits(np.arange(len(self._targets)), self._extents)
 
-    @functools.cached_property
-    def _entry_positions(self) -> Ints:
-        assert self._tree is not None
-        return entry_tags(self._tree.over(self._targets), self._positions)
-
-    def _by_tree(self, target_tags: Ints | None) -> Route:
+    def _by_tree(self, traits: Traits, probes: Queries) -> Route:
         if self._tree is None:
-            self._tree = LazyTree(self._splits or kd_splits(self._targets, self._groups))
-        if target_tags is None:
-            return Route(self._tree, Screen.none(), self._entry_positions)
-        tags = entry_tags(self._tree.over(self._targets), target_tags)
-        return Route(self._tree, Screen.none(), tags)
+            self._tree = LazyTree(self._splits or self._splits_for(probes.windows))
+        if self._last_route is None or self._last_route[0] is not traits.tags:
+            of_entries = entry_traits(self._tree.over(self._targets), traits)
+            self._last_route = traits.tags, Route(self._tree, Screen.none(), of_entries)
+        return self._last_route[1]
+
+    def _splits_for(self, windows: Codes) -> Splits:
+        """With cells about as wide as the windows, a query passes over all but a few of them."""
+        if not windows.size:
+            return kd_splits(self._targets, self._groups)
+        widths = np.median(windows[:, :, 1] - windows[:, :, 0], axis=0).astype(np.int64) + 1
+        return splits_within_cells(self._targets, self._groups, self._extents[:, :, 0] // widths)
 
     def _screen_for(self, comparison: Comparison) -> Screen:
         if self._screened is None or self._screened[0] is not comparison:
@@ -183,4 +194,5 @@ def _brute_force(comparison: Comparison, queries: Queries, route: Route) -> Plan
 
 
 def _probes_of(queries: Queries) -> Queries:
-    return queries.take(evenly_spaced(len(queries.rows), _PROBES))
+    meet_any = np.flatnonzero(queries.ranges.sizes)
+    return queries.take(meet_any[evenly_spaced(len(meet_any), _PROBES)])

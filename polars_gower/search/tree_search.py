@@ -30,7 +30,7 @@ from polars_gower.runtime.simd import (
 )
 from polars_gower.search.collectors import Collector
 from polars_gower.search.kd_tree import Tree
-from polars_gower.search.queries import Queries
+from polars_gower.search.queries import Queries, Traits, admits
 
 _PACKET = 32  # A set of its queries is an integer, with a bit for each.
 _FARTHEST = np.finfo(np.float64).max
@@ -55,15 +55,15 @@ class _Search(NamedTuple):
     rows: Rows
     queries: Queries
     tree: Tree
-    tags: Ints  # For each entry of the tree.
+    traits: Traits  # For each entry of the tree.
     collector: Collector
     path: _Path
 
 
 def search_tree(
-    comparison: Comparison, queries: Queries, tree: Tree, tags: Ints, collector: Collector
+    comparison: Comparison, queries: Queries, tree: Tree, traits: Traits, collector: Collector
 ) -> int:
-    """`tags` has one for each entry of the tree. Returns how many times a query opened a node."""
+    """`traits` are of the tree's entries. Returns how many times a query opened a node."""
     depth = len(tree.levels) - 1
     distances, nulls = aligned_zeros((2, depth, _PACKET, LANES))
     leaders, followers = aligned_zeros((2, depth, LANES), np.uint32)
@@ -71,7 +71,7 @@ def search_tree(
     path = _Path(np.empty(depth, np.int64), distances, nulls, leaders, followers, priorities)
     formula, measure, rows = comparison.formula, comparison.measure, comparison.left.rows
     return _search(
-        _Search(formula, measure, rows.take(queries.rows), queries, tree, tags, collector, path)
+        _Search(formula, measure, rows.take(queries.rows), queries, tree, traits, collector, path)
     )
 
 
@@ -128,7 +128,7 @@ def _open_inner_node(search: _Search, packet: int, visitors: int, node: int, dep
 
 @inline
 def _open_leaf(search: _Search, packet: int, visitors: int, node: int, depth: int) -> int:
-    formula, measure, rows, queries, tree, tags, collector, path = search
+    formula, measure, rows, queries, tree, traits, collector, path = search
     first, leaves, opened = tree.children[node], tree.leaves, 0
     is_row = first_lanes(tree.children[node + 1] - first)
     while visitors:
@@ -149,7 +149,7 @@ def _open_leaf(search: _Search, packet: int, visitors: int, node: int, depth: in
             near &= near - 1
             entry = unsigned(first) + lane
             target = tree.first_row[entry]
-            if start <= target < stop and tags[entry] != queries.tags[query]:
+            if start <= target < stop and admits(queries, query, traits, entry):
                 distance, nulls = path.distances[depth, 0, lane], path.nulls[depth, 0, lane]
                 collector.collect(query, target, distance, nulls)
         collector.end_block(query)
@@ -182,9 +182,9 @@ def _next_node(search: _Search, packet: int, depth: int) -> tuple[int, int, int]
 @inline
 def _still_wanting(search: _Search, packet: int, waiting: int, parent: int, lane: int) -> int:
     """Those of the waiting queries for which a child may hold a target."""
-    _, _, _, queries, tree, tags, collector, path = search
+    _, _, _, queries, tree, traits, collector, path = search
     entry, visitors = path.first_children[parent] + lane, 0
-    low, high, tag = tree.first_row[entry], tree.last_row[entry], tags[entry]
+    low, high = tree.first_row[entry], tree.last_row[entry]
     while waiting:
         member = unsigned(lowest_bit(waiting))
         waiting &= waiting - 1
@@ -192,7 +192,7 @@ def _still_wanting(search: _Search, packet: int, waiting: int, parent: int, lane
         bound, nulls = path.distances[parent, member, lane], path.nulls[parent, member, lane]
         # Without branches, since they could not be predicted.
         is_wanted = (low < queries.ranges.stop[query]) & (high >= queries.ranges.start[query])
-        is_wanted &= (tag != queries.tags[query]) & (bound <= collector.reach(query))
+        is_wanted &= admits(queries, query, traits, entry) & (bound <= collector.reach(query))
         is_wanted &= collector.may_want(query, bound, nulls, low, high)
         visitors |= signed(is_wanted) << signed(member)
     return visitors

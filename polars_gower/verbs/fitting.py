@@ -121,7 +121,7 @@ def contributions(frame: Input, **given: Unpack[SummaryOptions]) -> Frame:
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         spec = fitter.fit([frame], runner)
-        grouped = GroupedInput.of(frame, inputs, spec.weighted)
+        grouped = GroupedInput.of(frame, inputs, spec.needed)
         values = spec.values_in(grouped.frame)
         means = mean_terms_by_group(spec, values, grouped.grouping.order, grouped.groups, runner)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any, Unpack
 
 import polars as pl
@@ -10,7 +12,8 @@ from polars_gower.columns.series import as_positions, gathered
 from polars_gower.errors import GowerTypeError
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.neighbour_search import Matches, Request, Ties, search_neighbours
+from polars_gower.frames.neighbour_request import Request, Ties
+from polars_gower.frames.neighbour_search import Matches, search_neighbours
 from polars_gower.frames.options import (
     AssignOptions,
     NeighbourOptions,
@@ -31,7 +34,9 @@ def nearest(
     *,
     k: int = 1,
     max_distance: float | None = None,
+    within: Mapping[Any, float | timedelta] | None = None,
     ties: Ties = "first",
+    seed: int = 0,
     **given: Unpack[NeighbourOptions],
 ) -> Frame:
     """Find each row's k nearest rows, exactly: `<id>, <id>_right, distance, rank, coverage`.
@@ -48,9 +53,15 @@ def nearest(
         How many neighbours to find for each row.
     max_distance
         Leave out neighbours farther than this.
+    within
+        Maps columns of numbers or dates, compared or not, to the greatest gap that a neighbour may
+        have there, such as `{"age": 5}`. A null on either side fails it.
     ties
-        "first" gives a tie to the row whose nulls differ least, and then to the smaller id. "all"
-        keeps every row that ties with the k-th.
+        "first" gives a tie to the row whose nulls differ least, and then to the smaller id.
+        "random" draws among those for each row afresh. "all" keeps every row that ties with the
+        k-th.
+    seed
+        Chooses the random draws.
 
     Examples
     --------
@@ -67,8 +78,9 @@ def nearest(
     │ 2     ┆ 0           ┆ 0.5      ┆ 1    ┆ 1.0      │
     └───────┴─────────────┴──────────┴──────┴──────────┘
     """
-    options, request = Options.parse(given), Request.of(k, max_distance, ties)
-    inputs = Inputs.of(frame, options, other)
+    options = Options.parse(given)
+    request = Request.of(options, k, max_distance, ties, seed)
+    inputs = Inputs.of(frame, options, other).bounded_by(within)
     fitter = Fitter.of(inputs, options)
     schema = result_schema(pair_columns(inputs), _ADDED, options.prefix)
 
@@ -86,19 +98,25 @@ def join_nearest(
     *,
     k: int = 1,
     max_distance: float | None = None,
+    within: Mapping[Any, float | timedelta] | None = None,
+    replace: bool = True,
     ties: Ties = "first",
+    seed: int = 0,
     suffix: str = "_right",
     **given: Unpack[NeighbourOptions],
 ) -> Frame:
     """Left-join each row to its k nearest rows of another table.
 
     The result has both tables' columns, then `distance`, `rank` and `coverage`. See `nearest`
-    for `k`, `max_distance` and `ties`.
+    for `k`, `max_distance`, `within`, `ties` and `seed`.
 
     Parameters
     ----------
     other
         The table to search. Its columns that are not compared are only carried.
+    replace
+        If False, each row of `other` is used at most once. There are then as many matches as
+        possible, with the least total distance, and `seed` chooses among equally good matchings.
     suffix
         Added to the names of its columns that the left table has too. `by` columns appear once.
 
@@ -119,8 +137,9 @@ def join_nearest(
     """
     if not isinstance(suffix, str):
         raise GowerTypeError(f"suffix must be a string; got {suffix!r}")
-    options, request = Options.parse(given), Request.of(k, max_distance, ties)
-    inputs = Inputs.of(frame, options, required(other, "the other table"))
+    options = Options.parse(given)
+    request = Request.of(options, k, max_distance, ties, seed, replace)
+    inputs = Inputs.of(frame, options, required(other, "the other table")).bounded_by(within)
     if options.id_right is not None:
         inputs.right.require(options.id_right, "id_right")
     fitter, ours, theirs = Fitter.of(inputs, options), inputs.left.schema, inputs.right.schema
@@ -177,7 +196,8 @@ def assign(
     │ 50  ┆ 1       ┆ 0.25     ┆ 1.0      │
     └─────┴─────────┴──────────┴──────────┘
     """
-    options, request = Options.parse(given), Request.of(1, max_distance, "first")
+    options = Options.parse(given)
+    request = Request.of(options, max_distance=max_distance)
     options.require_named_distance("assign")
     inputs = Inputs.of(frame, options, required(labelled, "labelled")).labelled_by(cluster)
     fitter = Fitter.of(inputs, options)

@@ -11,10 +11,11 @@ import pytest
 
 import polars_gower as pg
 
-LAYERS = ["runtime", "metric", "search", "hierarchy", "partitions", "frames", "verbs", "plots"]
+LAYERS = ["runtime", "metric", "search", "matching", "hierarchy", "partitions"]
+LAYERS += ["frames", "verbs", "plots", "sklearn"]
 BELOW = {layer: set(LAYERS[:at]) for at, layer in enumerate(LAYERS)}
 BELOW["columns"] = {"metric", "runtime"}
-for layer in ("frames", "verbs", "plots"):
+for layer in ("frames", "verbs", "plots", "sklearn"):
     BELOW[layer].add("columns")
 
 

@@ -14,6 +14,7 @@ from polars_gower.columns.checks.value_statistics import (
     share_of,
 )
 from polars_gower.columns.kinds import Column, Numeric, Summary
+from polars_gower.columns.series import by_position
 from polars_gower.columns.spec import Spec, ValuesByName
 from polars_gower.columns.text_cleaning import distinct_texts
 
@@ -21,7 +22,7 @@ from polars_gower.columns.text_cleaning import distinct_texts
 def outputs_to_fit(schema: pl.Schema, spec: Spec) -> dict[str, pl.Expr]:
     """The aggregation that serves both fitting and `SummarisedColumn`."""
     wanted = {column.name: column.kind.summary(has_other_dtype=False) for column in spec.columns}
-    outputs, selected = {"rows": pl.len()}, summaries.by_position(schema)
+    outputs, selected = {"rows": pl.len()}, by_position(schema)
     for column in spec.columns:
         if not column.is_inferred or column.dtype == pl.Null:
             continue

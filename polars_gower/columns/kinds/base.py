@@ -13,7 +13,9 @@ from polars_gower.columns import dtypes
 from polars_gower.columns.centroids import Centroid
 from polars_gower.columns.dtypes import Family
 from polars_gower.columns.numbers import Exact, extremes
+from polars_gower.columns.ranks import dense_ranks
 from polars_gower.columns.series import as_nulls
+from polars_gower.columns.text_cleaning import in_commonest_spelling
 from polars_gower.errors import GowerTypeError, GowerValueError, as_number
 from polars_gower.metric.terms import Term, Values
 from polars_gower.runtime.arrays import Ints
@@ -120,8 +122,18 @@ class Kind:
         """The coder, and the reference table's values. `others` has some that will meet them."""
         raise NotImplementedError
 
+    def canonical(self, column: Column, series: pl.Series) -> pl.Series:
+        """Values that the kind reads as one are written alike, and a missing one is null."""
+        if dtypes.is_text(series.dtype) and self.reads_blank_as_missing():
+            return in_commonest_spelling(series)
+        return series
+
+    def value_ranks(self, column: Column, series: pl.Series) -> Ints:
+        """Each value's place in the kind's order, from 1; 0 if it is missing."""
+        return dense_ranks(self.canonical(column, series))
+
     def centroid(self, column: Column, series: pl.Series, labels: Ints) -> Centroid:
-        return Centroid.of_modes(series, labels)
+        return Centroid.of_modes(self.canonical(column, series), labels)
 
 
 def check_amount(name: str, amount: Any, allow_zero: bool = False) -> None:

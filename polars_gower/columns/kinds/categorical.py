@@ -9,13 +9,12 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns import dtypes
-from polars_gower.columns.centroids import Centroid
 from polars_gower.columns.kinds.base import Coder, Column, Kind, Summary
 from polars_gower.columns.ranks import dense_ranks, distinct_values, plain, positions_in
-from polars_gower.columns.text_cleaning import all_cleaned, factorised, in_commonest_spelling
+from polars_gower.columns.text_cleaning import all_cleaned, factorised
 from polars_gower.errors import check_flag
 from polars_gower.metric.terms import MISSING, Mismatch, Values
-from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints
+from polars_gower.runtime.arrays import NOT_FOUND, Array
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,6 @@ class Categorical(Kind):
         # The blank sorts first, and so gets the code of a missing value.
         coder = _CleaningCoder(sorted(dict.fromkeys(["", *cleaned])))
         return coder, coder.encode_cleaned(cleaned, positions)
-
-    def centroid(self, column: Column, series: pl.Series, labels: Ints) -> Centroid:
-        if self.exact or not dtypes.is_text(series.dtype):
-            return Centroid.of_modes(series, labels)
-        spelled = in_commonest_spelling(series)
-        return Centroid.of_modes(spelled, labels, ranks=dense_ranks(spelled.to_physical()))
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from polars_gower.columns.kinds.base import (
 from polars_gower.columns.series import unnamed
 from polars_gower.errors import check_flag
 from polars_gower.metric.terms import Arc, Values
-from polars_gower.runtime.arrays import Ints
+from polars_gower.runtime.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,11 @@ class Circular(Kind):
         period = numbers.amount_in(self.period, column.name, column.dtype)
         coder = _Coder(Arc(period), column.dtype, self.wall_clock)
         return coder, coder.encode(reference)
+
+    def turns(self, column: Column, series: pl.Series) -> Floats:
+        """Each value's place on the circle, from 0 to 1."""
+        period = numbers.amount_in(self.period, column.name, column.dtype)
+        return self.encode_reference(column, series, [])[1].data / period
 
     def centroid(self, column: Column, series: pl.Series, labels: Ints) -> Centroid:
         values = numbers.as_floats(_as_read(series, self.wall_clock), 0, column.dtype)

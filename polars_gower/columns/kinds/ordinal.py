@@ -89,18 +89,26 @@ class Ordinal(Kind):
         coder = self._coder(column)
         return coder, coder.encode(reference)
 
+    def canonical(self, column: Column, series: pl.Series) -> pl.Series:
+        if not (self.levels and dtypes.is_text(series.dtype)):
+            return series
+        return gathered(pl.Series(self.levels), self._level_numbers(column, series) - 1)
+
+    def value_ranks(self, column: Column, series: pl.Series) -> Ints:
+        return self._level_numbers(column, series) if self.levels else dense_ranks(series)
+
     def centroid(self, column: Column, series: pl.Series, labels: Ints) -> Centroid:
         """The mode, and for numbers the mean too."""
-        if self.levels and dtypes.is_text(series.dtype):
-            positions = np.nan_to_num(self._coder(column).positions(series)).astype(np.int64)
-            series = gathered(pl.Series(self.levels), positions - 1)
-        modes = Centroid.of_modes(series, labels)
+        modes = super().centroid(column, series, labels)
         if dtypes.family_of(column.dtype) not in MEASURABLE:
             return modes
         means = Centroid.of_means(numbers.as_floats(series, 0, column.dtype), labels)
         return means._replace(
             mode=modes.mode, mode_share=modes.mode_share, overall_share=modes.overall_share
         )
+
+    def _level_numbers(self, column: Column, series: pl.Series) -> Ints:
+        return np.nan_to_num(self._coder(column).positions(series)).astype(np.int64)
 
     def _coder(self, column: Column) -> "_Coder":
         levels = self.levels or column.ranks or []

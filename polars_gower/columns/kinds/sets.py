@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.centroids import Centroid
 from polars_gower.columns.dtypes import Family
 from polars_gower.columns.kinds.base import Coder, Column, Kind, Summary
 from polars_gower.columns.kinds.text import with_own_vocabulary
@@ -35,10 +34,10 @@ class Set(Kind):
         coder = _Coder(distinct_values(elements, dense_ranks(elements)))
         return coder, coder.encode(reference)
 
-    def centroid(self, column: Column, series: pl.Series, labels: Ints) -> Centroid:
-        if series.dtype != pl.Null:
-            series = plain(series).list.drop_nulls().list.unique().list.sort()
-        return Centroid.of_modes(series, labels)
+    def canonical(self, column: Column, series: pl.Series) -> pl.Series:
+        if series.dtype == pl.Null:
+            return series
+        return plain(series).list.drop_nulls().list.unique().list.sort()
 
 
 @dataclass(frozen=True)

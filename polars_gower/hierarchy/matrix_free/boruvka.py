@@ -54,15 +54,14 @@ def spanning_tree(
         _note_best_edges(known, rows, components, best)
         # A group's largest component may sit a round out, since the others' edges reach it.
         best["height"][_largest_components(components, index.groups)] = -np.inf
+        by_component = index.tagged(components)
         for stride in _WAVE_STRIDES:
             wave = rows[::stride]
             wave = wave[floors[wave] < best["height"][components[wave]]]
             to_beat = best["height"][components[wave]]
             limits = np.nextafter(to_beat, -np.inf)
             queries = everyone.take(wave)._replace(limits=limits, tags=components[wave])
-            found = index.nearest(
-                comparison, queries, 1, runner, target_tags=components, target_floors=cores
-            )
+            found = by_component.nearest(comparison, queries, 1, runner, target_floors=cores)
             is_found = found.targets[:, 0] != NOT_FOUND
             lengths = np.maximum(found.distances[:, 0], floors[wave])
             floors[wave] = np.where(is_found, lengths, to_beat)

@@ -1,0 +1,57 @@
+"""Which columns `impute` fills, with which kinds, and in which dtypes."""
+
+import polars as pl
+
+from polars_gower.columns import dtypes, selection
+from polars_gower.columns.dtypes import Family
+from polars_gower.columns.inference import column_for
+from polars_gower.columns.kinds import Categorical, Column
+from polars_gower.columns.selection import Names
+from polars_gower.columns.spec import Spec
+from polars_gower.frames.dtype_clashes import dtypes_of
+from polars_gower.frames.fitter import given_kinds
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.options import Options
+from polars_gower.frames.results import added_by_verbs
+
+_NOT_INFERRED = (Family.LIST, Family.STRUCT, Family.OBJECT)
+
+
+class FillableColumns:
+    """They are chosen at the call, from the schemas."""
+
+    def __init__(self, inputs: Inputs, options: Options, chosen: Names | None) -> None:
+        self._inputs, self._kinds = inputs, given_kinds(inputs, options)
+        ours, theirs = inputs.left.schema, inputs.right.schema
+        hidden = inputs.keys | added_by_verbs(ours, "")
+        if chosen is None:
+            hidden |= {name for name in ours if dtypes.family_of(ours[name]) is Family.OPAQUE}
+            self._names = [name for name in ours if name in theirs and name not in hidden]
+        else:
+            self._names = selection.expand(ours, chosen, "columns", hidden)
+        for name in self._names:
+            inputs.right.require(name, "columns")
+        self.schema = pl.Schema(ours | {name: self._result_dtype(name) for name in self._names})
+
+    def under(self, spec: Spec) -> list[Column]:
+        """A column that is not compared gets the kind that it would have."""
+        compared = {column.name: column for column in spec.columns}
+        columns = []
+        for name in self._names:
+            found = dtypes_of(name, Categorical(), self._inputs.sources, may_read_rows=True)
+            columns.append(compared.get(name) or self._uncompared(name, found))
+        return columns
+
+    def _uncompared(self, name: str, found: list[pl.DataType]) -> Column:
+        given, sources = self._kinds.get(name), self._inputs.sources
+        declared = next((s.declared[name] for s in sources if name in s.declared), None)
+        if given is None and any(dtypes.family_of(dtype) in _NOT_INFERRED for dtype in found):
+            given = Categorical()
+        return column_for(name, found, given, declared, weight=0)
+
+    def _result_dtype(self, name: str) -> pl.DataType:
+        """A column without values has whatever dtype a reader gave it, and takes the donors'."""
+        left, right = self._inputs.left, self._inputs.right
+        found = dtypes_of(name, Categorical(), self._inputs.sources, may_read_rows=False)
+        may_be_given = found[-1] != pl.Null or (right.is_lazy and right.schema[name] != pl.Null)
+        return right.schema[name] if found[0] == pl.Null and may_be_given else left.schema[name]

@@ -1,0 +1,1 @@
+"""Matching without replacement: which pairs to hand to SciPy's solvers, and in which form."""

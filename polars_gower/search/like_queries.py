@@ -1,0 +1,34 @@
+"""Queries that must get the same answer, so that one search serves them all."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_gower.metric.distinct import distinct_rows, run_offsets_of_rows
+from polars_gower.metric.table import Table
+from polars_gower.runtime.arrays import Ints, Offsets
+from polars_gower.search.queries import Queries
+
+
+class LikeQueries(NamedTuple):
+    order: Ints  # Of the queries, by what they ask.
+    runs: Offsets  # Of those that ask the same.
+
+    @staticmethod
+    def among(queries: Queries, table: Table) -> "LikeQueries":
+        """They have the same values, range and windows. There is at least one query."""
+        count = len(queries.rows)
+        keys = [*queries.ranges, *queries.windows.reshape(count, -1).T]
+        order = np.lexsort(keys)
+        groups = run_offsets_of_rows([key[order] for key in keys])
+        distinct = distinct_rows(table.take(queries.rows[order]), groups)
+        return LikeQueries(order[distinct.order], distinct.runs)
+
+    @property
+    def firsts(self) -> Ints:
+        return self.order[self.runs[:-1]]
+
+    def copies_of(self, first: int, last: int) -> tuple[Ints, Ints]:
+        """The queries of these runs and all between, and each one's run, counted from `first`."""
+        runs = self.runs[first : last + 2]
+        return self.order[runs[0] : runs[-1]], np.repeat(np.arange(len(runs) - 1), np.diff(runs))
