@@ -9,9 +9,11 @@ import kmedoids
 import numpy as np
 import polars as pl
 from scipy.cluster.hierarchy import fcluster
+from scipy.optimize import linear_sum_assignment
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.cluster import HDBSCAN
+from sklearn.impute import KNNImputer
 from sklearn.metrics import silhouette_score
 
 _DIANA = """
@@ -141,6 +143,22 @@ def k_medoids(frame, k):
 def hdbscan(frame, min_size):
     peer = HDBSCAN(min_size, metric="precomputed", copy=False)
     return peer.fit_predict(squareform(condensed(frame)))
+
+
+def imputed(frame, k):
+    """A category's nulls are NaN in all of its one-hot columns."""
+    numbers, codes = encoded(frame)
+    is_number = [dtype.is_numeric() or dtype.is_temporal() for dtype in frame.dtypes]
+    numbers[frame.select(pl.all().is_null()).to_numpy()[:, is_number]] = np.nan
+    one_hot = (
+        np.where(column[:, None] > 0, column[:, None] == np.unique(column[column > 0]), np.nan)
+        for column in codes.T
+    )
+    return KNNImputer(n_neighbors=k).fit_transform(np.hstack([numbers, *one_hot]))
+
+
+def matching(cases, controls):
+    return linear_sum_assignment(between(cases, controls))
 
 
 def pam_totals(distances, ks):

@@ -32,6 +32,8 @@ PACKAGES = {
     "Salaries": "carData",
     "HousePrices": "AER",
     "attrition": "modeldata",
+    "TitanicSurvival": "carData",
+    "lalonde": "MatchIt",
 }
 _FULL_NAMES = {"loans": "loans_full_schema"}
 _FLIGHT_TIMES = ["dep_time", "sched_dep_time", "dep_delay", "arr_time", "sched_arr_time"]

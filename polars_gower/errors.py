@@ -17,6 +17,10 @@ class GowerValueError(GowerError, ValueError):
     """An option or a value in the table cannot be used."""
 
 
+class NoDistanceError(GowerValueError):
+    """Two rows that are to be clustered have nothing to compare."""
+
+
 class GowerTypeError(GowerError, TypeError):
     """An argument or a column has the wrong type."""
 

@@ -13,7 +13,7 @@ from polars_gower.columns.missing import empty_rows, filter_for
 from polars_gower.columns.ranks import plain
 from polars_gower.columns.series import as_positions, gathered, shown
 from polars_gower.columns.spec import Spec
-from polars_gower.errors import GowerValueError
+from polars_gower.errors import GowerValueError, NoDistanceError
 from polars_gower.frames.grouping import Grouping
 from polars_gower.frames.ids import id_ranks
 from polars_gower.frames.inputs import Inputs
@@ -81,7 +81,7 @@ class GroupedInput(NamedTuple):
             cause = (
                 "share less than min_coverage" if spec.min_coverage else "have nothing to compare"
             )
-            raise GowerValueError(
+            raise NoDistanceError(
                 f"rows {a} and {b} {cause} because of their nulls, so they have no distance; drop "
                 "or fill such rows, or give those pairs a distance with fill_distance="
             )

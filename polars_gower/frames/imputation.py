@@ -39,12 +39,16 @@ class Imputer:
         self._request = request.at_most_all_of(encoded.index)
         self._left_missing: Counter[str] = Counter()
         left, donors = encoded.tables.left, encoded.tables.right
+        holed = {column.name for column in with_missing_values(left, columns)}
         for name, dtype in left.collect_schema().items():
-            if dtype != schema[name] and not is_all_missing(left, name, Categorical()):
-                dtypes.check_comparable(name, dtype, schema[name], "the donors")
+            if dtype != schema[name]:  # It takes the donors' dtype, if indeed it has no values.
+                holed.add(name)
+                if not is_all_missing(left, name, Categorical()):
+                    dtypes.check_comparable(name, dtype, schema[name], "the donors")
         self._donated = [
             DonatedValues(column, column.values_in(donors), schema[column.name])
-            for column in with_missing_values(left, columns)
+            for column in columns
+            if column.name in holed
         ]
         self._counts = self._counts_of_targets()
         neighbours = encoded.checked.left_height * self._request.k if self._donated else 0

@@ -10,17 +10,18 @@ import polars as pl
 from polars_gower.columns.series import as_positions
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.lazy import batched
+from polars_gower.frames.lazy import batched, whole
 from polars_gower.frames.neighbour_request import Request
 from polars_gower.frames.options import Options
 from polars_gower.frames.paired_inputs import PairedInputs
 from polars_gower.frames.query_batches import Batch, EncodedInputs, shuffled_order
 from polars_gower.frames.results import check_row_limit, frame_of
-from polars_gower.frames.sources import Frame
+from polars_gower.frames.sources import Frame, collected
 from polars_gower.matching.optimal import optimal_matches
 from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, split_evenly
 from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
+from polars_gower.search.like_queries import LikeQueries
 
 _BYTES_PER_LAZY_BATCH = 16 << 20
 _BYTES_PER_MATCH = 24  # And eight for each column of the result.
@@ -51,11 +52,17 @@ def search_neighbours(
     keeps_columns: bool,
 ) -> Frame:
     is_lazy, shuffling_seed = inputs.left.is_lazy, None if request.replaces else request.seed
+    if is_lazy and not request.replaces:
+        # A matching needs all the rows, and may be refused late: that must not harm a sink's file.
+        def on_held_rows(frame: pl.DataFrame) -> pl.DataFrame:
+            held = inputs._replace(left=inputs.left._replace(frame=frame))
+            arguments = (held, fitter, options, request, schema, columns_of)
+            return collected(search_neighbours(*arguments, keeps_columns=keeps_columns))
+
+        return whole(inputs.left.frame, schema, on_held_rows)
 
     def produce(wanted: int | None, runner: Runner) -> Generator[pl.DataFrame | None]:
-        tables = PairedInputs.read(
-            inputs, fitter, may_stream=request.replaces, keeps_columns=keeps_columns
-        )
+        tables = PairedInputs.read(inputs, fitter, keeps_columns=keeps_columns)
         spec = fitter.fit(tables.fitted_on, runner)
         encoded = EncodedInputs(
             tables, spec, runner, ranks_ties=True, shuffling_seed=shuffling_seed
@@ -74,7 +81,7 @@ def search_neighbours(
 
         if request.limit == math.inf and request.replaces and not inputs.bounds:
             require(_expected_count(encoded, asked.k))
-        batches, count = encoded.batches(), 0
+        batches, count = encoded.batches(may_reorder=request.replaces), 0
         yield None
 
         for batch in batches:
@@ -98,7 +105,11 @@ def _matches(
         seeds = request.seeds_for(batch, encoded.inputs)
         found = request.ranked(encoded.index, comparison, queries, seeds, runner)
     else:
-        order = shuffled_order(comparison.left, encoded.checked.left_id_ranks, request.seed)
+        order = shuffled_order(
+            encoded.checked.left_id_ranks,
+            lambda: LikeQueries.among(queries, comparison.left).order,
+            request.seed,
+        )
         found = iter(
             [optimal_matches(encoded.index, comparison, queries, request.k, order, runner)]
         )

@@ -1,12 +1,13 @@
 """The right table encoded as targets, and the left one as batches of queries that meet them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.columns.ranks import group_numbers
 from polars_gower.columns.series import as_positions, gathered
 from polars_gower.columns.spec import Spec
 from polars_gower.columns.windows import BoundedColumn
@@ -16,7 +17,7 @@ from polars_gower.frames.memory_checks import require_room_to_encode, require_ro
 from polars_gower.frames.paired_inputs import PairedInputs
 from polars_gower.frames.sources import narrowed
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.distinct import distinct_rows_by
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Array, Ints, inverse_of, owners_of
@@ -61,32 +62,30 @@ class EncodedInputs:
         self.metric = self.metric_for(spec)
         if is_streamed:
             self.metric.check(checked.left_values)
-        ranks = self._tie_ranks() if ranks_ties else None
-        if shuffling_seed is not None:
-            ranks = inverse_of(shuffled_order(self.metric.reference, ranks, shuffling_seed))
-        self.grouping = Grouping.of(tables.right, self.inputs.by, ranks)
-        targets = self.metric.reference
-        if ranks is not None or self.inputs.by:
-            targets = targets.take(self.grouping.order)
         self._bounded = {
             name: BoundedColumn(tables.right.get_column(name), bound)
             for name, bound in self.inputs.bounds.items()
         }
-        ranks_in_bounded = np.empty((len(targets), len(self._bounded)), np.int32)
-        for place, column in enumerate(self._bounded.values()):
-            ranks_in_bounded[:, place] = column.ranks[self.grouping.order]
-        self.index = Index(targets, self.grouping.offsets, runner.tuning, ranks=ranks_in_bounded)
+        ranks = self._tie_ranks() if ranks_ties else None
+        if shuffling_seed is not None:
+            ranks = inverse_of(shuffled_order(ranks, self._by_value, shuffling_seed))
+        self.grouping = Grouping.of(tables.right, self.inputs.by, ranks)
+        self.index = self._index(is_reordered=ranks is not None or bool(self.inputs.by))
 
     def metric_for(self, spec: Spec) -> FittedMetric:
         expected = self.checked.left_values if self.inputs.has_other else None
         return FittedMetric(spec, self.checked.right_values, expected)
 
-    def batches(self) -> Iterator[Batch]:
-        """Bad values in a table that is in memory are found before this returns."""
+    def batches(self, *, may_reorder: bool = False) -> Iterator[Batch]:
+        """Bad values in a table that is in memory are found before this returns.
+
+        With `may_reorder`, a table that was given twice is encoded once, in the targets' order.
+        """
         left = self.tables.left
         if isinstance(left, pl.LazyFrame):
             return self._stream(left)
-        return iter([self._batch(left, 0) if self.inputs.has_other else self._own_batch(left)])
+        is_own = not self.inputs.has_other or (may_reorder and left is self.tables.right)
+        return iter([self._own_batch(left) if is_own else self._batch(left, 0)])
 
     def later_targets(self, batch: Batch) -> Ranges:
         """The ranges in which each pair of one table meets once."""
@@ -129,9 +128,22 @@ class EncodedInputs:
         """By id; or by label and then by value, so that the labelled rows' order cannot matter."""
         if self.inputs.labels is None:
             return self.checked.right_id_ranks
-        by_label = Grouping.of(self.tables.right, [self.inputs.labels])
-        distinct = distinct_rows(self.metric.reference.take(by_label.order), by_label.offsets)
-        return inverse_of(by_label.order[distinct.order])
+        labels = group_numbers([self.tables.right], [self.inputs.labels])
+        return inverse_of(distinct_rows_by(self.metric.reference, [labels]).order)
+
+    def _by_value(self) -> Ints:
+        """An order of the right rows by all that can decide a match."""
+        keys = [group_numbers([self.tables.right], self.inputs.by)]
+        keys += [column.ranks for column in self._bounded.values()]
+        return distinct_rows_by(self.metric.reference, keys).order
+
+    def _index(self, is_reordered: bool) -> Index:
+        order, targets = self.grouping.order, self.metric.reference
+        ranks = np.empty((len(order), len(self._bounded)), np.int32)
+        for place, column in enumerate(self._bounded.values()):
+            ranks[:, place] = column.ranks[order]
+        targets = targets.take(order) if is_reordered else targets
+        return Index(targets, self.grouping.offsets, self._runner.tuning, ranks=ranks)
 
     def _stream(self, left: pl.LazyFrame) -> Iterator[Batch]:
         offset = 0
@@ -146,10 +158,12 @@ class EncodedInputs:
         return Batch(frame, offset, comparison, Queries.of(self._ranges(frame)))
 
     def _own_batch(self, frame: pl.DataFrame) -> Batch:
-        """The targets as queries, each of which skips itself."""
+        """The targets as queries. Each skips itself, unless the table was given twice."""
         places, groups = inverse_of(self.grouping.order), self.grouping.offsets
         queries = Queries.of(Ranges.within(groups, owners_of(groups)[places]))
-        queries = queries._replace(rows=places, tags=places)
+        queries = queries._replace(
+            rows=places, tags=queries.tags if self.inputs.has_other else places
+        )
         return Batch(frame, 0, self._comparison(self.index.targets), queries)
 
     def _comparison(self, left: Table) -> Comparison:
@@ -165,12 +179,9 @@ class EncodedInputs:
         return Ranges.within(with_empty_group, matching_groups(keys, count, frame))
 
 
-def shuffled_order(table: Table, id_ranks: Ints | None, seed: int) -> Ints:
-    """The rows are shuffled from the order of their ids, or else of their values."""
-    if id_ranks is None:
-        order = distinct_rows(table, np.array([0, len(table)])).order
-    else:
-        order = np.argsort(id_ranks, stable=True)
+def shuffled_order(id_ranks: Ints | None, by_value: Callable[[], Ints], seed: int) -> Ints:
+    """Rows are shuffled from the order of their ids, or else of their values."""
+    order = by_value() if id_ranks is None else np.argsort(id_ranks, stable=True)
     return np.random.default_rng(seed).permutation(order)
 
 

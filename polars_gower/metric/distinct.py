@@ -52,9 +52,18 @@ def distinct_rows(table: Table, groups: Offsets, order: Ints | None = None) -> D
     return Distinct(order, runs, np.searchsorted(runs, groups), table.take(order[runs[:-1]]))
 
 
+def distinct_rows_by(table: Table, keys: list[Ints]) -> Distinct:
+    """Groups are the rows with equal keys, of which the first key counts most."""
+    order = np.lexsort(keys[::-1])
+    distinct = distinct_rows(table.take(order), run_offsets_of_rows([key[order] for key in keys]))
+    return distinct._replace(order=order[distinct.order])
+
+
 def run_offsets_of_rows(columns: list[Array]) -> Offsets:
-    """The offsets of the runs of equal rows. There is at least one row."""
-    return np.flatnonzero(np.concatenate([[True], differs(columns), [True]]))
+    """The offsets of the runs of equal rows."""
+    edges = np.ones(len(columns[0]) + 1, np.bool_)
+    edges[1:-1] = differs(columns)
+    return np.flatnonzero(edges)
 
 
 def differs(columns: list[Array]) -> Flags:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.distinct import distinct_rows, run_offsets_of_rows
+from polars_gower.metric.distinct import distinct_rows_by
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Ints, Offsets
 from polars_gower.search.queries import Queries
@@ -16,13 +16,11 @@ class LikeQueries(NamedTuple):
 
     @staticmethod
     def among(queries: Queries, table: Table) -> "LikeQueries":
-        """They have the same values, range and windows. There is at least one query."""
-        count = len(queries.rows)
-        keys = [*queries.ranges, *queries.windows.reshape(count, -1).T]
-        order = np.lexsort(keys)
-        groups = run_offsets_of_rows([key[order] for key in keys])
-        distinct = distinct_rows(table.take(queries.rows[order]), groups)
-        return LikeQueries(order[distinct.order], distinct.runs)
+        """They have the same range, windows and values, and are sorted by those."""
+        least, greatest = queries.windows.T
+        keys = [*queries.ranges, *least, *greatest]
+        distinct = distinct_rows_by(table.take(queries.rows), keys)
+        return LikeQueries(distinct.order, distinct.runs)
 
     @property
     def firsts(self) -> Ints:

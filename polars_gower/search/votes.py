@@ -38,7 +38,8 @@ class Votes(NamedTuple):
         middle = (totals - 1) // 2
         if votes.turns is not None:
             middle = (before[_after_widest_gaps(votes.turns, offsets)] - start + middle) % totals
-        return votes.values[np.searchsorted(before, start + middle, "right") - 1]
+        medians = np.searchsorted(before, start + middle, "right") - 1
+        return np.asarray(votes.values[medians])
 
     def modes(self) -> Ints:
         """A tie goes to the value with the nearest vote, and then to the least value."""

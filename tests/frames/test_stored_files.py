@@ -30,6 +30,7 @@ FITTED_WITH = {
     "combine": "blocks",
     "min_coverage": 0.1,
 }
+NULLS_DIFFER = {"min_coverage": 0, "nulls": "differ"}
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -44,7 +45,13 @@ def test_the_spec_gives_the_distances_that_it_gave(given, version):
 
 
 def test_fit_still_writes_the_newest_spec():
-    assert_same(ROWS.gower.fit(**FITTED_WITH), stored("spec_v2"))
+    spec = ROWS.gower.fit(**FITTED_WITH | NULLS_DIFFER)
+    assert_same(spec, stored("differing_nulls_spec_v2"))
+
+
+def test_a_spec_keeps_the_rule_for_nulls():
+    found = ROWS.gower.matrix(spec=stored("differing_nulls_spec_v2"), kinds=FUNCTIONS)
+    assert_close(found, naive.matrix(ROWS, **FITTED_WITH | NULLS_DIFFER))
 
 
 @pytest.mark.parametrize(

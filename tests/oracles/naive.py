@@ -30,6 +30,7 @@ def explained(
     weights=None,
     combine="mean",
     min_coverage=0,
+    nulls="skip",
     fitted_on=None,
     _tuning=None,
 ):
@@ -45,7 +46,8 @@ def explained(
         seen = [value for table in fitted_on or tables for value in read(table[name])]
         term = term_for(kinds[name], [v for v in seen if v is not None], frame[name].dtype)
         left, right = read(frame[name]), read(tables[-1][name])
-        terms[name] = [[None if None in (a, b) else term(a, b) for b in right] for a in left]
+        with_null = (lambda a, b: int(a is not b)) if nulls == "differ" else (lambda a, b: None)
+        terms[name] = [[(with_null if None in (a, b) else term)(a, b) for b in right] for a in left]
 
     shape = (frame.height, tables[-1].height)
     distances, coverage = np.full(shape, np.nan), np.zeros(shape)
@@ -69,11 +71,11 @@ def explained(
     return distances, coverage, {name: as_floats(rows) for name, rows in terms.items()}
 
 
-def filled(frame, *, on=None, kinds=None, weights=None, **_):
+def filled(frame, *, on=None, kinds=None, weights=None, nulls="skip", **_):
     """For each row and column, the column's share of the weight, or 0 if the value is missing."""
     shares = [
         [
-            (weights or {}).get(name, 1) * (value is not None)
+            (weights or {}).get(name, 1) * (value is not None or nulls == "differ")
             for value in values_of(frame[name], kind_of(frame[name], (kinds or {}).get(name)))
         ]
         for name in on or frame.columns
@@ -132,7 +134,8 @@ def kind_of(series, given):
 def values_of(series, kind=None):
     """Numbers as fractions, times as fractions of seconds (days for a Date), None if missing."""
     dtype = series.dtype
-    if kind == pg.Categorical(exact=False) and dtype in (pl.String, pl.Categorical, pl.Enum):
+    is_cleaned = isinstance(kind, pg.Categorical | pg.Text) and not kind.exact
+    if is_cleaned and dtype in (pl.String, pl.Categorical, pl.Enum):
         return [caseless(text or "") or None for text in series]
     if isinstance(kind, pg.Circular) and kind.wall_clock and getattr(dtype, "time_zone", None):
         offsets = series.dt.base_utc_offset() + series.dt.dst_offset()
@@ -150,7 +153,7 @@ def caseless(text):
     """Unicode's compatibility caseless match."""
     for form in ("NFD", "NFKD"):
         text = unicodedata.normalize(form, text).casefold()
-    return unicodedata.normalize("NFKD", text).strip()
+    return unicodedata.normalize("NFKC", text).strip()
 
 
 def term_for(kind, seen, dtype):
@@ -224,6 +227,8 @@ def jaccard(a, b):
 
 @functools.cache
 def text_term(a, b, metric, scaled):
+    if metric == "token_sort":
+        return text_term(*(" ".join(sorted(text.split())) for text in (a, b)), "indel", scaled)
     if a == b:
         return 0
     if metric == "jaro_winkler":

@@ -98,12 +98,32 @@ def test_nightly_labelling_by_itself(run):
 def test_donor_matching(run):
     run("donor_matching")
     filled = pl.read_parquet("output/filled_customers.parquet")
-    pairs = filled.join(filled, left_on="customer_donor", right_on="customer")
-    assert filled.height == 5_000
-    assert pairs.height > 300
-    assert filled["monthly_spend"].null_count() < 10
-    assert pairs["plan"].equals(pairs["plan_right"])
-    assert pairs["monthly_spend"].equals(pairs["monthly_spend_right"])
+    assert filled["customer"].to_list() == list(range(1, 5_001))
+    assert filled.null_count().sum_horizontal().item() == 0
+    given, imputed = (
+        filled.filter(spend_is_imputed=flag)["monthly_spend"] for flag in (False, True)
+    )
+    assert len(imputed) > 300
+    assert imputed.is_in(given.implode()).all()
+    assert imputed.mean() == pytest.approx(given.mean(), rel=0.15)
+
+
+def test_case_control_matching(run):
+    run("case_control_matching")
+    pairs = pl.read_parquet("output/matched_customers.parquet").drop_nulls("customer_control")
+    assert pairs["customer_control"].n_unique() == pairs.height > 400
+    assert (pairs["signed_up"] - pairs["signed_up_control"]).dt.total_days().abs().max() <= 90
+    balance = pl.read_parquet("output/balance.parquet")
+    assert balance["after"].abs().max() < 0.1 < balance["before"].abs().median()
+
+
+def test_sklearn_pipeline(run):
+    assert number_after("Accuracy on new customers", run("sklearn_pipeline")) > 0.9
+
+
+def test_synthetic_closeness(run):
+    verdicts = [line.rpartition(", ")[2] for line in run("synthetic_closeness").splitlines()[1:]]
+    assert verdicts == ["fine", "fine", "too close", "too close"]
 
 
 def test_near_duplicates(run):

@@ -49,3 +49,4 @@ def cases(rows, seed=0):
     yield "asymmetric", flags, {"kinds": dict.fromkeys(flags.columns, pg.Asymmetric)}
     unscaled = {"x0": pg.Numeric(scaled=False), "x1": pg.Asymmetric}
     yield "unscaled", generators.grid(rows, rng).with_columns(pl.col("x1") % 2), {"kinds": unscaled}
+    yield "nulls differ", frame, options | {"nulls": "differ"}

@@ -86,6 +86,8 @@ ONE_TABLE = {
     "close pairs": lambda a, _, **options: pg.distance(a, max_distance=0.4, **options),
     "explain": lambda a, _, **options: pg.distance(a, explain=True, **options),
     "nearest": lambda a, _, **options: pg.nearest(a, k=2, **options),
+    "random ties": lambda a, _, **options: pg.nearest(a, k=2, ties="random", **options),
+    "impute": lambda a, _, **options: pg.impute(a, **options),
     "cluster": lambda a, _, **options: pg.cluster(a, **options),
     "with_clusters": lambda a, _, **options: pg.with_clusters(
         a, height=0.7, details=True, **options
@@ -108,6 +110,8 @@ TWO_TABLES = {
     "close to other": lambda a, b, **options: pg.distance(a, b, max_distance=0.4, **options),
     "nearest in other": lambda a, b, **options: pg.nearest(a, b, ties="all", **options),
     "join_nearest": lambda a, b, **options: pg.join_nearest(a, b, k=2, **options),
+    "matching": lambda a, b, **options: pg.join_nearest(a, b, k=2, replace=False, **options),
+    "impute from other": lambda a, b, **options: pg.impute(a, b, k=1, ties="random", **options),
     "assign": lambda a, b, **options: pg.assign(
         a, b.rename({"label": "segment"}), cluster="segment", **options
     ),

@@ -1,17 +1,17 @@
-"""Against `daisy`, `hclust`, `diana`, `pam` and `cmdscale`, as r/reference.R wrote them down."""
+"""Against `daisy`, `hclust`, `diana`, `pam`, `cmdscale` and `kNN`, from r/reference.R."""
 
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from samples import assert_close
+from samples import assert_close, assert_same
 
 import polars_gower as pg
 
-TABLE, DAISY, MERGES, PAM, CMDSCALE = (
+TABLE, DAISY, MERGES, PAM, CMDSCALE, DONORS, KNN = (
     pl.read_csv(Path(__file__).parents[1] / "oracles" / "r" / f"{name}.csv")
-    for name in ("table", "daisy", "merges", "pam", "cmdscale")
+    for name in ("table", "daisy", "merges", "pam", "cmdscale", "donors", "knn")
 )
 KINDS = {"grade": pg.Ordinal(list("abcdef")), "stars": pg.Ordinal, "rare": pg.Asymmetric}
 WEIGHTS = dict(zip(TABLE.columns, [3, 2, 1, 0.5, 1.5, 1, 0.7, 2.5, 1], strict=True))
@@ -59,3 +59,8 @@ def test_cmdscale():
     found = TABLE.gower.embed(3, square=True, kinds=KINDS, weights=WEIGHTS)[:, -3:].to_numpy()
     expected = CMDSCALE.to_numpy()
     assert_close(found * np.sign(found[0] * expected[0]), expected)
+
+
+def test_vim_knn():
+    assert DONORS["income"].has_nulls()
+    assert_same(DONORS.gower.impute(on=["x", "y", "shop"]), KNN)

@@ -44,3 +44,15 @@ save_table(do.call(rbind, merges), "merges")
 save_table(as.data.frame(cmdscale(weighted, 3)), "cmdscale")
 totals <- sapply(1:6, function(k) pam(weighted, k)$objective[["swap"]] * rows)
 save_table(data.frame(k = 1:6, total = totals), "pam")
+
+# The compared columns are complete, and five donors cannot tie over two colours.
+rows <- 60
+donors <- data.frame(
+  x = rnorm(rows),
+  y = rexp(rows),
+  shop = factor(sample(c("a", "b", "c"), rows, replace = TRUE)),
+  income = replace(rnorm(rows), sample(rows, 15), NA),
+  colour = factor(replace(sample(c("red", "blue"), rows, replace = TRUE), sample(rows, 15), NA))
+)
+save_table(donors, "donors")
+save_table(VIM::kNN(donors, dist_var = c("x", "y", "shop"), k = 5, imp_var = FALSE), "knn")

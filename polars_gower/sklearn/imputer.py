@@ -1,0 +1,112 @@
+"""`impute` as a transformer, whose donors are the fitted rows."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import polars as pl
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils._set_output import _get_output_config
+
+from polars_gower.columns.kinds import Kind
+from polars_gower.columns.selection import Names
+from polars_gower.errors import GowerValueError, check_count
+from polars_gower.frames.sources import collected
+from polars_gower.sklearn.base import GowerEstimator, as_polars
+from polars_gower.verbs.imputing import impute
+
+
+class GowerImputer(OneToOneFeatureMixin, TransformerMixin, GowerEstimator):  # type: ignore[misc]
+    """Fill nulls from the nearest fitted rows, as `impute` does.
+
+    The result is what was given, a Polars frame, a pandas frame or an array, unless `set_output`
+    asks for another.
+
+    Parameters
+    ----------
+    n_neighbors
+        How many donors each null has.
+    columns
+        The columns to fill; by default all.
+    ties
+        "all" or "first". Random ties would make a row's values depend on its place in the batch.
+    on, kinds, weights, combine, nulls, prefer_complete
+        As for every verb.
+
+    Examples
+    --------
+    >>> imputer = GowerImputer(n_neighbors=1)
+    >>> _ = imputer.fit(pl.DataFrame({"age": [20, 60], "plan": ["free", "pro"]}))
+    >>> imputer.transform(pl.DataFrame({"age": [25, None], "plan": [None, "pro"]})).rows()
+    [(25, 'free'), (60, 'pro')]
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        columns: Names | None = None,
+        ties: Literal["all", "first"] = "all",
+        on: Names | None = None,
+        kinds: Mapping[Any, Kind | type[Kind]] | None = None,
+        weights: Mapping[Any, float] | Literal["balanced"] | None = None,
+        combine: Literal["mean", "sum", "blocks"] = "mean",
+        nulls: Literal["skip", "differ"] = "skip",
+        prefer_complete: bool = True,
+    ) -> None:
+        self.n_neighbors, self.columns, self.ties = n_neighbors, columns, ties
+        self.on, self.kinds, self.weights = on, kinds, weights
+        self.combine, self.nulls, self.prefer_complete = combine, nulls, prefer_complete
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_count("n_neighbors", self.n_neighbors)
+        if self.ties not in ("all", "first"):
+            raise GowerValueError(
+                f'ties must be "all" or "first", so that no row depends on its batch; got '
+                f'{self.ties!r}. For random ties, use df.gower.impute(ties="random")'
+            )
+        self._learn(X)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        rows, options = self._new_rows(X), self._fitted_options
+        filled = collected(
+            impute(
+                rows,
+                self.rows_,
+                k=self.n_neighbors,
+                columns=self.columns,
+                ties=self.ties,
+                **options,
+            )
+        )
+        # scikit-learn would pass a frame of another library through NumPy, and lose its dtypes.
+        wanted, is_pandas = _get_output_config("transform", self)["dense"], hasattr(X, "iloc")
+        if wanted == "polars" or (wanted == "default" and hasattr(X, "columns") and not is_pandas):
+            return filled
+        if is_pandas:
+            return _written_into(X, filled)
+        return filled.to_pandas() if wanted == "pandas" else filled.to_numpy(writable=True)
+
+
+def _written_into(frame: Any, filled: pl.DataFrame) -> Any:
+    """A copy of a pandas frame, with its own index and dtypes and with the filled values."""
+    result, given = frame.copy(), as_polars(frame)
+    for place, (before, after) in enumerate(zip(given, filled, strict=True)):
+        if before.equals(after, check_dtypes=True):
+            continue
+        column, values = frame.iloc[:, place], after.to_pandas().set_axis(frame.index)
+        if hasattr(column, "cat") and len(column.cat.categories):
+            values = _as_categories_of(column, values)
+        elif before.dtype == after.dtype:
+            values = values.astype(column.dtype)
+        result.isetitem(place, values)
+    return result if given.columns == filled.columns else result.set_axis(filled.columns, axis=1)
+
+
+def _as_categories_of(column: Any, values: Any) -> Any:
+    """A donor may bring a category that this batch lacks."""
+    levels = column.cat.categories
+    level_named = {str(level): level for level in levels}  # Intervals were read as text.
+    values = values.astype(object).map(lambda value: level_named.get(value, value))
+    new = values[~values.isin(levels)].dropna().unique()
+    return values.astype(column.cat.add_categories(new).dtype)
