@@ -88,7 +88,7 @@ def search_neighbours(
             for found in _matches(encoded, batch, asked, runner):
                 count += len(found.rows)
                 require(count)
-                step = _BYTES_PER_LAZY_BATCH // row_bytes + 1 if is_lazy else len(found.rows)
+                step = 1 + (_BYTES_PER_LAZY_BATCH // row_bytes if is_lazy else len(found.rows))
                 for part in split_evenly(len(found.rows), step):
                     yield frame_of(schema, columns_of(encoded, batch, found.take(part)))
 
@@ -106,6 +106,7 @@ def _matches(
         found = request.ranked(encoded.index, comparison, queries, seeds, runner)
     else:
         order = shuffled_order(
+            comparison.left,
             encoded.checked.left_id_ranks,
             lambda: LikeQueries.among(queries, comparison.left).order,
             request.seed,

@@ -17,6 +17,7 @@ from polars_gower.frames.memory_checks import require_room_to_encode, require_ro
 from polars_gower.frames.paired_inputs import PairedInputs
 from polars_gower.frames.sources import narrowed
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.metric.distinct import distinct_rows_by
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
@@ -68,7 +69,8 @@ class EncodedInputs:
         }
         ranks = self._tie_ranks() if ranks_ties else None
         if shuffling_seed is not None:
-            ranks = inverse_of(shuffled_order(ranks, self._by_value, shuffling_seed))
+            order = shuffled_order(self.metric.reference, ranks, self._by_value, shuffling_seed)
+            ranks = inverse_of(order)
         self.grouping = Grouping.of(tables.right, self.inputs.by, ranks)
         self.index = self._index(is_reordered=ranks is not None or bool(self.inputs.by))
 
@@ -179,10 +181,16 @@ class EncodedInputs:
         return Ranges.within(with_empty_group, matching_groups(keys, count, frame))
 
 
-def shuffled_order(id_ranks: Ints | None, by_value: Callable[[], Ints], seed: int) -> Ints:
-    """Rows are shuffled from the order of their ids, or else of their values."""
+def shuffled_order(
+    table: Table, id_ranks: Ints | None, by_value: Callable[[], Ints], seed: int
+) -> Ints:
+    """Rows are shuffled from the order of their ids, or else of their values.
+
+    Those without any distance go last, so that they change nothing for the others.
+    """
     order = by_value() if id_ranks is None else np.argsort(id_ranks, stable=True)
-    return np.random.default_rng(seed).permutation(order)
+    is_idle = lacks_coverage(table)[order]
+    return np.append(np.random.default_rng(seed).permutation(order[~is_idle]), order[is_idle])
 
 
 def pair_columns(inputs: Inputs) -> list[tuple[str, pl.DataType]]:

@@ -7,7 +7,17 @@ from polars_gower.matching.on_lists import Lists
 from polars_gower.matching.on_matrix import check_size, matched_on_matrix
 from polars_gower.matching.problem import Problem
 from polars_gower.metric.comparison import Comparison
-from polars_gower.runtime.arrays import NOT_FOUND, Flags, Ints, count_from, run_offsets, slices_of
+from polars_gower.metric.coverage import lacks_coverage
+from polars_gower.metric.ranges import Ranges
+from polars_gower.runtime.arrays import (
+    NOT_FOUND,
+    Flags,
+    Ints,
+    count_from,
+    offsets_of,
+    run_offsets,
+    slices_of,
+)
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.index import Index
 from polars_gower.search.queries import Queries
@@ -19,8 +29,15 @@ _CROWDED_SHARE = 0.8  # If a group wants so many of its targets, lists grow unti
 def optimal_matches(
     index: Index, comparison: Comparison, queries: Queries, k: int, order: Ints, runner: Runner
 ) -> Ranked:
-    """Among equally good matchings, the `order` of the queries and that of the targets decide."""
-    count, order = len(order), order[queries.ranges.sizes[order] > 0]
+    """Among equally good matchings, the `order` of the queries and that of the targets decide.
+
+    In each group, the targets without any distance lie last.
+    """
+    (start, stop), usable_before = queries.ranges, offsets_of(~lacks_coverage(index.targets))
+    sizes = usable_before[stop] - usable_before[start]
+    sizes[lacks_coverage(comparison.left)[queries.rows]] = 0
+    count, order = len(order), order[sizes[order] > 0]
+    queries = queries._replace(ranges=Ranges(start, start + sizes))
     asked = queries.take(order)
     # Queries start their ties from different targets, so that copies do not all list the same.
     steps = np.arange(len(order)) * asked.ranges.sizes // max(len(order), 1)

@@ -20,9 +20,7 @@ from sklearn.utils import estimator_checks as checks
 import polars_gower as pg
 from polars_gower.sklearn import GowerClustering, GowerImputer, GowerNeighborsTransformer
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:impute found no donor", "error::sklearn.exceptions.EfficiencyWarning"
-)
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.EfficiencyWarning")
 
 TABLE = generators.tie_free(260, np.random.default_rng(0))
 TRAIN, TEST = TABLE[:200], TABLE[200:]

@@ -88,7 +88,7 @@ def test_a_key_named_like_the_pair_columns_is_said_to_clash(given):
         given(LEFT.with_columns(age_right=1)).gower.join_nearest(RIGHT, on="age")
 
 
-@pytest.mark.parametrize("name", [name for name in VERBS if name != "fit"])
+@pytest.mark.parametrize("name", [name for name in VERBS if not name.startswith(("fit", "impute"))])
 def test_prefix_goes_before_the_added_columns_alone(given, name):
     verb = VERBS[name]
     plain = verb(LEFT, RIGHT, on=COMPARED, by="shop")

@@ -1,7 +1,9 @@
 """Flat clusters and coordinates by their definitions, from a whole distance matrix."""
 
 import numpy as np
+from scipy.cluster.hierarchy import linkage
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import squareform
 
 TIE = 1e-12
 
@@ -33,7 +35,8 @@ def mutual_reachability(distances, min_samples):
 
 def hdbscan(reach, min_size):
     """From the top down, taking away all the edges of one length together."""
-    lengths = np.unique(reach)[::-1]
+    # Only at the heights of single linkage can anything come apart.
+    lengths = np.unique([0, *linkage(squareform(reach), "single")[:, 2]])[::-1]
 
     def parts_of(rows, length):
         _, parts = connected_components(reach[np.ix_(rows, rows)] < length - TIE)

@@ -15,8 +15,6 @@ from searches import PATHS
 import polars_gower as pg
 from polars_gower.runtime.tuning import Tuning
 
-without_warnings = pytest.mark.filterwarnings("ignore:impute found no donor")
-
 
 def values(series, kind):
     found = naive.values_of(series, kind)
@@ -24,7 +22,6 @@ def values(series, kind):
     return [sorted(set(v) - {None}) if is_set and v is not None else v for v in found]
 
 
-@without_warnings
 @pytest.mark.parametrize("on", [None, ["colour", "flag", "grade"]], ids=["all", "many ties"])
 @pytest.mark.parametrize("has_donors", [False, True])
 @pytest.mark.parametrize(
@@ -60,7 +57,6 @@ def test_it_equals_the_definition(on, has_donors, k, ties, by, path, prefer_comp
         assert found[name].filter(is_given).equals(left[name].filter(is_given))
 
 
-@without_warnings
 @pytest.mark.parametrize(
     "options", [{}, {"ties": "first", "id": "id"}, {"ties": "random", "id": "id"}]
 )

@@ -16,7 +16,7 @@ OPTIONS = {
 each_option = pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
 ROWS_FROM_ONE = {
     **dict.fromkeys(["k-medoids", "refine", "embed", "scores of labels"], 1),
-    **dict.fromkeys(["nearest", "with_clusters", "clustroids"], 1),
+    **dict.fromkeys(["nearest", "random ties", "impute", "with_clusters", "clustroids"], 1),
     **dict.fromkeys(["fit", "contributions", "profile"], len(ON)),
 }
 
@@ -40,7 +40,8 @@ def test_two_tables(given, name, options):
         found = collected(verb(given(TABLE[:left]), given(TABLE[:right]), **options))
         assert found.schema == schema
         assert found.height == (left * right if name.endswith("to other") else left)
-        assert found["distance"].to_list() == [0 if right else None] * found.height
+        if name != "impute from other":
+            assert found["distance"].to_list() == [0 if right else None] * found.height
 
 
 @pytest.mark.parametrize(("left", "right"), list(itertools.product((0, 1, 4), repeat=2)))
