@@ -18,10 +18,13 @@ from polars_gower.frames.query_batches import Batch, EncodedInputs, shuffled_ord
 from polars_gower.frames.results import check_row_limit, frame_of
 from polars_gower.frames.sources import Frame, collected
 from polars_gower.matching.optimal import optimal_matches
+from polars_gower.metric.comparison import Comparison
 from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, split_evenly
 from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.like_queries import LikeQueries
+from polars_gower.search.queries import Queries
+from polars_gower.search.ranking import Ranked
 
 _BYTES_PER_LAZY_BATCH = 16 << 20
 _BYTES_PER_MATCH = 24  # And eight for each column of the result.
@@ -68,9 +71,9 @@ def search_neighbours(
             tables, spec, runner, ranks_ties=True, shuffling_seed=shuffling_seed
         )
         asked = request.at_most_all_of(encoded.index)
-        row_bytes = (
-            _BYTES_PER_MATCH + 8 * len(schema) + (_carried_bytes(tables) if keeps_columns else 0)
-        )
+        row_bytes = _BYTES_PER_MATCH + 8 * len(schema)
+        if keeps_columns:
+            row_bytes += _carried_bytes(tables)
 
         def require(count: int) -> None:
             check_row_limit(count, wanted, _FEWER)
@@ -105,15 +108,7 @@ def _matches(
         seeds = request.seeds_for(batch, encoded.inputs)
         found = request.ranked(encoded.index, comparison, queries, seeds, runner)
     else:
-        order = shuffled_order(
-            comparison.left,
-            encoded.checked.left_id_ranks,
-            lambda: LikeQueries.among(queries, comparison.left).order,
-            request.seed,
-        )
-        found = iter(
-            [optimal_matches(encoded.index, comparison, queries, request.k, order, runner)]
-        )
+        found = _one_to_one(encoded, comparison, queries, request, runner)
 
     for ranked in found:
         has_match = ranked.targets != NOT_FOUND
@@ -123,6 +118,20 @@ def _matches(
         coverage[has_match] = comparison.left.coverage(rows, comparison.right, targets)
         ranks = as_positions(np.where(has_match, ranked.ranks, NOT_FOUND))
         yield Matches(ranked.queries, others, ranked.distances, ranks, coverage)
+
+
+def _one_to_one(
+    encoded: EncodedInputs,
+    comparison: Comparison,
+    queries: Queries,
+    request: Request,
+    runner: Runner,
+) -> Iterator[Ranked]:
+    def by_value() -> Ints:
+        return LikeQueries.among(queries, comparison.left).order
+
+    order = shuffled_order(comparison.left, encoded.checked.left_id_ranks, by_value, request.seed)
+    yield optimal_matches(encoded.index, comparison, queries, request.k, order, runner)
 
 
 def _expected_count(encoded: EncodedInputs, k: int) -> int:

@@ -119,9 +119,8 @@ class EncodedInputs:
         if inputs.id is not None:
             columns.append(gathered(batch.frame.get_column(inputs.id), rows))
         else:
-            columns.append(
-                as_positions(rows) + batch.offset if batch.offset else as_positions(rows)
-            )
+            positions = as_positions(rows)
+            columns.append(positions + batch.offset if batch.offset else positions)
         if inputs.id_right is None:
             return [*columns, as_positions(others)]
         return [*columns, gathered(self.tables.right.get_column(inputs.id_right), others)]
@@ -163,9 +162,8 @@ class EncodedInputs:
         """The targets as queries. Each skips itself, unless the table was given twice."""
         places, groups = inverse_of(self.grouping.order), self.grouping.offsets
         queries = Queries.of(Ranges.within(groups, owners_of(groups)[places]))
-        queries = queries._replace(
-            rows=places, tags=queries.tags if self.inputs.has_other else places
-        )
+        tags = queries.tags if self.inputs.has_other else places
+        queries = queries._replace(rows=places, tags=tags)
         return Batch(frame, 0, self._comparison(self.index.targets), queries)
 
     def _comparison(self, left: Table) -> Comparison:

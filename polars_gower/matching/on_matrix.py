@@ -1,11 +1,13 @@
 """Matching one group on the matrix of its distances."""
 
+import itertools
+
 import numpy as np
 
 from polars_gower.errors import GowerMemoryError
 from polars_gower.matching.edges import Edges, cost_of_no_match
 from polars_gower.matching.problem import SMALLER, Problem
-from polars_gower.runtime.arrays import Ints
+from polars_gower.runtime.arrays import Ints, split_evenly
 from polars_gower.runtime.tasks import in_background
 
 _MOST_WORK = 1e13  # Cells times the shorter side, which is the solver's worst case: some hours.
@@ -33,7 +35,10 @@ def matched_on_matrix(problem: Problem, members: Ints) -> Edges:
 
     member_of_row, greatest = np.empty(len(comparison.left), np.int64), 0.0
     member_of_row[queries.rows] = np.arange(len(members))
-    for pairs in index.within(comparison, queries, runner):
+    step = runner.tuning.pairs_per_batch // offered + 1
+    batches = runner.progress.over(split_evenly(len(members), step), "distances")
+    found = (index.within(comparison, queries.take(batch), runner) for batch in batches)
+    for pairs in itertools.chain.from_iterable(found):
         slots, columns = k * member_of_row[pairs.rows], pairs.others - first
         for slot in range(k):
             costs[slots + slot, columns] = pairs.distances
