@@ -40,10 +40,8 @@ def beside_peers():
         df = table(name, 15_000)
         ours, theirs = partial(CALLS["k-medoids"], df), partial(peers.k_medoids, df, 8)
         versus(f"k-medoids, {name} {df.height:,}", ours, theirs, 5)
-        ours, theirs = (
-            partial(df.gower.with_clusters, method="hdbscan"),
-            partial(peers.hdbscan, df, 50),
-        )
+        ours = partial(df.gower.with_clusters, method="hdbscan")
+        theirs = partial(peers.hdbscan, df, 50)
         versus(f"HDBSCAN, {name} {df.height:,}", ours, theirs, hdbscan_target)
 
 

@@ -50,10 +50,8 @@ def distances():
     heading("Distances", *VERSUS)
     for name, target in (("diamonds", 10), ("lending_club", 10), ("gss_wages", 6)):
         df = table(name, 20_000)
-        ours, theirs = (
-            functools.partial(df.gower.matrix, condensed=True),
-            functools.partial(peers.condensed, df),
-        )
+        ours = functools.partial(df.gower.matrix, condensed=True)
+        theirs = functools.partial(peers.condensed, df)
         versus(f"condensed `matrix`, {name} {df.height:,}", ours, theirs, target)
     for name in ("diamonds", "gss_wages"):
         df = table(name, 20_000)
@@ -269,11 +267,9 @@ def stalls():
 def large():
     limit = yardstick()
     heading(f"Large tables; T = {duration(limit)}", *ALONE)
-    flights, million, people = (
-        table("flights"),
-        table("million", 1_000_000),
-        table("records", 50_000),
-    )
+    flights = table("flights")
+    million = table("million", 1_000_000)
+    people = table("records", 50_000)
     for method, share in (("ward", 1), ("average", 1), ("single", 1), ("complete", 2)):
         alone(
             f"{method}, flights 336,776",

@@ -1,6 +1,6 @@
 """Hand the distances to scikit-learn and kmedoids, and a merge history to SciPy.
 
-Run: pip install scikit-learn kmedoids scipy; python examples/other_libraries.py
+Run: pip install scikit-learn kmedoids; python examples/other_libraries.py
 """
 
 import kmedoids

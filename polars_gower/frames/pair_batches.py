@@ -60,11 +60,9 @@ def all_pairs(
         ranges = encoded.later_targets(batch)
         left_rows = np.arange(batch.frame.height, dtype=np.uint32)
         for part in split_by_cost(ranges.sizes, pairs_per_step) if in_steps else [slice(None)]:
-            met, queries, stage = (
-                ranges.take(part),
-                batch.queries.rows[part],
-                None if in_steps else "pairs",
-            )
+            met = ranges.take(part)
+            queries = batch.queries.rows[part]
+            stage = None if in_steps else "pairs"
             distances = all_distances(batch.comparison, met, runner, queries, stage=stage)
             rows, others = pair_names(met, left_rows[part], right_rows, runner)
             runner.progress.advance(len(distances))

@@ -45,7 +45,8 @@ nulls
     "skip" leaves a column out of a pair if either value is null. With "differ", null equals null
     and is at 1 from any value.
 spec
-    A result of `fit`, which fixes the columns, their ranges and the options from `kinds` on.
+    A result of `fit`, which fixes the columns, kinds, weights and ranges, and also `combine`,
+    `min_coverage` and `nulls`.
 method
     "ward", "average", "complete", "weighted", "single", "centroid", "median", "clustroid",
     "minimax", "divisive" or "hdbscan". "pam" is k-medoids, which gives labels but no tree.
@@ -62,8 +63,8 @@ square
     Square the distances first and take the root of the heights, as SciPy does for ward, centroid
     and median.
 rule
-    The clustroid is the row with the least "sum", "max" or "sum_squares" of distances in its
-    cluster.
+    A cluster's clustroid, or medoid, is its row with the least "sum", "max" or "sum_squares" of
+    distances to the others.
 fill_distance
     The distance of pairs that have nothing to compare. Without it they are an error.
 prefer_complete
@@ -93,6 +94,7 @@ _ELSEWHERE_CALLED = {
     "random_state": "seed",
     "cat_features": "kinds",
     "columns": "on",
+    "caliper": "max_distance",
 }
 
 Parameters = ParamSpec("Parameters")

@@ -34,11 +34,9 @@ def misfit_merge(
     table = table.take(leaves.order)
     is_one_row = holds_only_copies(table, leaves)
     merges = np.flatnonzero(is_one_row[dendrogram.left] & is_one_row[dendrogram.right])
-    left, right, heights = (
-        dendrogram.left[merges],
-        dendrogram.right[merges],
-        dendrogram.heights[merges],
-    )
+    left = dendrogram.left[merges]
+    right = dendrogram.right[merges]
+    heights = dendrogram.heights[merges]
     distances = pair_distances(table, table, leaves.starts[left], leaves.starts[right], runner)
 
     ward = 2 / (1 / dendrogram.sizes[left] + 1 / dendrogram.sizes[right])

@@ -174,13 +174,8 @@ def _climb(
                     no_more_complete += subtrees.copies[other] * is_counted
                 size = subtrees.rows_before[stop] - subtrees.rows_before[start]
                 is_eligible = 2 * no_more_complete > size
-            _note(
-                out[split_point - ranges.start[0]],
-                cost if is_eligible else np.inf,
-                rank,
-                reach,
-                reach,
-            )
+            extent = out[split_point - ranges.start[0]]
+            _note(extent, cost if is_eligible else np.inf, rank, reach, reach)
         offset += ranges.stop[at] - ranges.start[at]
 
 

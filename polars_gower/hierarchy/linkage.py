@@ -95,11 +95,9 @@ def _merge_distinct(distinct: Distinct, linkage: Linkage, runner: Runner) -> Arr
     done = {part.start: result for result, part in zip(results, small, strict=True)}
     merges = []
     for part in parts:
-        made = (
-            done[part.start]
-            if part.start in done
-            else _merge_batch(linkage, batch_of(part), runner)
-        )
+        made = done.get(part.start)
+        if made is None:
+            made = _merge_batch(linkage, batch_of(part), runner)
         first = groups[part.start]
         for side in ("a", "b"):
             # Divisive can part the copies of a row, so its merges already count every copy. The

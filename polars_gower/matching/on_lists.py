@@ -23,7 +23,7 @@ from polars_gower.runtime.arrays import (
     split_evenly,
 )
 
-_GROWTH = 4
+_GROWTH = 4  # Each round solves from the start, so there should be few.
 _LONGEST_SHORTER_SIDE = 30_000  # Of a component. Beyond it, lists would have no room to grow.
 _QUERIES_PER_TASK = 128  # The solver's time grows with the square, so it gets few at a time.
 _BYTES_PER_EDGE, _BYTES_PER_EDGE_OF_A_SLOT = 80, 80
@@ -112,11 +112,9 @@ class Lists:
         """The best edges of these queries, which make whole components."""
         queries = queries[self._useful[queries] > 0]
         queries = queries[np.argsort(self._components[queries], stable=True)]
-        offsets, starts, tasks = (
-            run_offsets(self._components[queries]),
-            offsets_of(self._useful),
-            [],
-        )
+        offsets = run_offsets(self._components[queries])
+        starts = offsets_of(self._useful)
+        tasks = []
         for part in split_by_cost(np.diff(offsets), _QUERIES_PER_TASK):
             members = queries[offsets[part.start] : offsets[part.stop]]
             tasks.append(edges.take(count_from(starts[members], self._useful[members])))

@@ -86,11 +86,9 @@ def _columns_for(table: Table, place: int) -> list[_Column]:
 
     number = metric.codes_of_numbers.index(place)
     values, inverse = np.unique(table.rows.numbers[:, number], return_inverse=True)
-    gap, values, slots = (
-        metric.formula.gaps[number],
-        values[~np.isnan(values)],
-        inverse.astype(np.uint32),
-    )
+    gap = metric.formula.gaps[number]
+    values = values[~np.isnan(values)]
+    slots = inverse.astype(np.uint32)
     if gap["shape"] == Shape.UNEQUAL:
         return [_Column.of_labels(slots, len(values), weight)]
     if gap["shape"] == Shape.LINEAR:

@@ -68,10 +68,8 @@ def _stable_order(values: Floats) -> Ints:
     high = np.fmax.reduce(values, axis=1, keepdims=True, initial=-np.inf)
     with np.errstate(all="ignore"):
         coarse = np.fmin((values - low) * (0xFFFE / (high - low)), 0xFFFF).astype(np.uint16)
-    order, starts = (
-        np.argsort(coarse, stable=True),
-        np.arange(len(values))[:, None] * coarse.shape[1],
-    )
+    order = np.argsort(coarse, stable=True)
+    starts = np.arange(len(values))[:, None] * coarse.shape[1]
     return np.asarray(order.take(np.argsort(values.take(order + starts), stable=True) + starts))
 
 

@@ -122,11 +122,9 @@ def formula_for(left: Table, right: Table, lookups: dict[int, Floats] | None = N
     for place, terms in (lookups or {}).items():
         if terms.size:
             gap = gaps[place]
-            gap["shape"], gap["lookup_start"], gap["lookup_width"] = (
-                Shape.LOOKUP,
-                start,
-                terms.shape[1],
-            )
+            gap["shape"] = Shape.LOOKUP
+            gap["lookup_start"] = start
+            gap["lookup_width"] = terms.shape[1]
             tables.append(terms.ravel())
             start += terms.size
     joined = tables[0] if len(tables) == 1 else np.concatenate([formula.lookups, *tables])

@@ -10,6 +10,7 @@ from polars_gower.runtime.jit import compiled, inline
 from polars_gower.runtime.simd import LANES
 
 _CACHE_LINE = 64
+FLOATS_PER_CACHE_LINE = _CACHE_LINE // 8
 
 
 class Rows(NamedTuple):

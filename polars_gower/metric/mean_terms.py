@@ -39,10 +39,8 @@ def mean_terms(table: Table, groups: Offsets, runner: Runner) -> Floats:
     owners = owners_of(offsets)
     few = np.flatnonzero(sizes[owners] <= _FEW_VALUES)
     if len(few):
-        comparison, ranges = (
-            Comparison.of(table, table, runner.tuning),
-            Ranges.within(offsets, owners[few]),
-        )
+        comparison = Comparison.of(table, table, runner.tuning)
+        ranges = Ranges.within(offsets, owners[few])
         for task in comparison.tasks(ranges.sizes):
             part = ranges.take(task)
             terms = distances_of(comparison, (few[task], part))

@@ -114,12 +114,10 @@ class Metric:
         parts, codes, numbers = [], 0, 0  # The counts of the columns so far.
         keys = map(self._run_of, self.code_order)
         for part, keys_in_part in itertools.groupby(keys, key=lambda key: key.part):
-            linear_start, number_runs_start, category_runs_start, weight = (
-                numbers,
-                len(runs),
-                len(runs),
-                0.0,
-            )
+            linear_start = numbers
+            number_runs_start = len(runs)
+            category_runs_start = len(runs)
+            weight = 0.0
             for key, columns_in_run in itertools.groupby(keys_in_part):
                 count = len(list(columns_in_run))
                 runs.append((codes, codes + count, self.weights[codes], key.skips_absences))

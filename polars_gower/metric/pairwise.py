@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.layout import FLOATS_PER_CACHE_LINE
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.tiles import Tile
 from polars_gower.runtime.arrays import (
@@ -20,7 +21,6 @@ from polars_gower.runtime.tasks import Runner
 
 _ENTRIES_PER_TASK = 1 << 21
 _STREAMS_OF_WRITES = 32  # More rows at a time are more than the processor prefetches for.
-_FLOATS_PER_CACHE_LINE = 8
 
 
 def all_distances(
@@ -71,9 +71,9 @@ def mirror(square: Floats, runner: Runner) -> None:
 
 @compiled
 def _mirror(square: Floats, start: int, stop: int) -> None:
-    for first in range(0, stop, _FLOATS_PER_CACHE_LINE):
+    for first in range(0, stop, FLOATS_PER_CACHE_LINE):
         for row in range(max(start, first + 1), stop):
-            for column in range(first, min(first + _FLOATS_PER_CACHE_LINE, row)):
+            for column in range(first, min(first + FLOATS_PER_CACHE_LINE, row)):
                 square[row, column] = square[column, row]
 
 

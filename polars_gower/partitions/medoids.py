@@ -13,7 +13,7 @@ from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
 from polars_gower.partitions.partition import Partition
-from polars_gower.runtime.arrays import Floats, Ints, Offsets, owners_of
+from polars_gower.runtime.arrays import Floats, Ints, Offsets, first_in_each, owners_of
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES, load, store
 from polars_gower.runtime.tasks import Runner
@@ -35,10 +35,8 @@ def medoids_of(
 ) -> Medoids:
     """Clusters are runs of rows. Ties go to the lesser values, then to the first in `order`."""
     distinct = distinct_rows(table, clusters, order)
-    comparison, count = (
-        Comparison.of(distinct.table, distinct.table, runner.tuning),
-        len(distinct.table),
-    )
+    comparison = Comparison.of(distinct.table, distinct.table, runner.tuning)
+    count = len(distinct.table)
     later = Ranges.within(distinct.groups)._replace(start=np.arange(count) + 1)
     tasks = [(rows, later.take(rows)) for rows in comparison.tasks(later.sizes)]
     found = runner.map(
@@ -55,8 +53,8 @@ def medoids_of(
         costs = np.where(is_eligible[distinct.firsts], costs, np.inf)
 
     starts, owners = distinct.groups[:-1], owners_of(distinct.groups)
-    tied = np.flatnonzero(costs <= inclusive(np.minimum.reduceat(costs, starts))[owners])
-    best = tied[np.searchsorted(tied, starts)]
+    least = inclusive(np.minimum.reduceat(costs, starts))
+    best = first_in_each(costs <= least[owners], distinct.groups)
     return Medoids(distinct.firsts[best], reach[best], np.maximum.reduceat(reach, starts))
 
 

@@ -97,10 +97,8 @@ def _in_batches(
         yield slice(0, count), _Means(inside[None], outside[None]).silhouettes()
         return
 
-    sources, targets = (
-        Members(rows.cells, distinct.copies),
-        Members(np.arange(count), np.ones(count)),
-    )
+    sources = Members(rows.cells, distinct.copies)
+    targets = Members(np.arange(count), np.ones(count))
     prepared = prepare_sums(table, sources, targets, runner, may_sweep=sweep, chunk=chunk)
     tasks = split_evenly(count, _ROWS_PER_TASK if prepared.sweeps is None else chunk)
     shared = (prepared, NestedCuts.of(groups, cuts), rows)

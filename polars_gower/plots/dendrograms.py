@@ -13,6 +13,7 @@ from polars_gower.frames.sources import Input, Source, collected
 from polars_gower.hierarchy.cutting import Leaves, merges_below, merges_for_count
 from polars_gower.hierarchy.dendrogram import Dendrogram
 from polars_gower.hierarchy.tree_layout import Branches, cut_height, top_branches
+from polars_gower.metric.tolerance import TOLERANCE
 from polars_gower.partitions.partition import Partition
 from polars_gower.plots.captions import captions_of, counted
 from polars_gower.plots.style import (
@@ -149,7 +150,7 @@ def _heading(tree: Dendrogram, k: int | None, tips: int) -> "alt.TitleParams":
     notes = []
     if tips < tree.row_count:
         notes.append(f"The last {tips - 1} merges. Each tip stands for a subtree.")
-    if (np.diff(tree.heights[tree.row_count - tips :]) < -1e-12).any():
+    if (np.diff(tree.heights[tree.row_count - tips :]) < -TOLERANCE).any():
         notes.append("Some merges lie lower than earlier ones.")
     clusters = "" if k is None else f" in {counted(k, 'cluster')}"
     return heading(counted(tree.row_count, "row") + clusters, notes)

@@ -102,10 +102,8 @@ def _draw(points: pl.DataFrame, groups: list[str]) -> "alt.VConcatChart":
             *(["group:N"] if groups else []),
         ],
     )
-    line, ticks = (
-        base.mark_line(point=points["k"].n_unique() <= 50),
-        alt.Axis(tickCount=5, gridColor=GRID),
-    )
+    line = base.mark_line(point=points["k"].n_unique() <= 50)
+    ticks = alt.Axis(tickCount=5, gridColor=GRID)
     panels: list[Any] = [
         line.encode(y=alt.Y("silhouette:Q", title="mean silhouette", axis=ticks)).properties(
             height=190

@@ -39,6 +39,12 @@ def run_offsets(values: Array) -> Offsets:
     return np.flatnonzero(edges)
 
 
+def first_in_each(flags: Flags, offsets: Offsets) -> Ints:
+    """The position of the first flag that is set in each run. Every run must have one."""
+    positions = np.flatnonzero(flags)
+    return positions[np.searchsorted(positions, offsets[:-1])]
+
+
 def count_from(starts: Ints, sizes: Ints) -> Ints:
     """The ranges `start .. start + size`, laid end to end."""
     offsets = offsets_of(sizes)

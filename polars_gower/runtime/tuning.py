@@ -48,7 +48,7 @@ class Tuning:
     fewest_cells_of_a_matching: float = 10_000
     most_work_on_lists: float = 2e11
 
-    # Up to here a matrix is quicker than neighbour lists; 2.5 times as far if distances are dear.
+    # Up to here a matrix is quicker than neighbour lists; 2.5 times as far for expensive metrics.
     most_rows_on_a_matrix: int = 2048
     # A table is narrow if the tree costs at most this share of brute force, and no column's
     # categories are rarer than this. Its lists are then refreshed by cheap searches, and are short.
@@ -81,7 +81,7 @@ class Tuning:
     boruvka_neighbours: int = 8
     # Up to here k-medoids tries every swap on a matrix, and beyond it only those that will help.
     most_rows_for_all_swaps: int = 600
-    # Products with the distances hold them as a matrix up to here, or if they are dear, further.
+    # Products with the distances hold them as a matrix up to here, or further if expensive.
     most_rows_for_dense_products: int = 500
     # Up to here all the eigenvectors are quicker to find than the leading ones.
     most_rows_for_dense_eigenvectors: int = 200

@@ -37,7 +37,7 @@ class Tree(NamedTuple):
 
 
 class LazyTree:
-    """Splits that become a tree where they are used, since a tree is dearer to send."""
+    """Splits that become a tree where they are used, since a tree costs more to send."""
 
     def __init__(self, splits: Splits) -> None:
         self._splits = splits

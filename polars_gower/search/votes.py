@@ -6,7 +6,7 @@ import numpy as np
 
 from polars_gower.metric.distinct import run_offsets_of_rows
 from polars_gower.metric.tolerance import TOLERANCE
-from polars_gower.runtime.arrays import Array, Floats, Ints, offsets_of, run_offsets
+from polars_gower.runtime.arrays import Array, Floats, Ints, first_in_each, offsets_of, run_offsets
 
 
 class Votes(NamedTuple):
@@ -55,5 +55,4 @@ def _after_widest_gaps(turns: Floats, offsets: Ints) -> Ints:
     gaps = np.diff(turns, prepend=0)
     gaps[offsets[:-1]] = turns[offsets[:-1]] + 1 - turns[offsets[1:] - 1]
     widest = np.repeat(np.maximum.reduceat(gaps, offsets[:-1]), np.diff(offsets))
-    candidates = np.flatnonzero(gaps >= widest - TOLERANCE)
-    return candidates[np.searchsorted(candidates, offsets[:-1])]
+    return first_in_each(gaps >= widest - TOLERANCE, offsets)

@@ -35,7 +35,7 @@ _EXTENTS = {"size": pl.UInt32, "radius": pl.Float64, "diameter": pl.Float64}
 def clustroids(
     frame: Input, *, cluster: str = "cluster", **given: Unpack[ClustroidOptions]
 ) -> Frame:
-    """The most central row of each cluster, with the cluster's `size`, `radius` and `diameter`.
+    """The medoid, or most central row, of each cluster, with its `size`, `radius` and `diameter`.
 
     Needs `spec` or `on`. `radius` is the clustroid's greatest distance within the cluster.
 

@@ -6,6 +6,7 @@ import importlib
 import io
 import pkgutil
 import re
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -46,14 +47,35 @@ def test_every_verb_has_an_example():
 @pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name)
 def test_code_blocks(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
     names = {}
-    for code, shown in blocks_of(page):
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(code, names)
-        assert printed.getvalue() == shown
+    with pl.Config():
+        for code, shown in blocks_of(page):
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(code, names)
+            assert printed.getvalue() == shown
+
+
+def test_every_call_in_the_table_of_jobs_runs():
+    df = pl.read_csv(ROOT / "examples" / "customers.csv", try_parse_dates=True)
+    df = df.drop("customer").rename({"region": "name"})
+    names = {"pg": pg, "df": df, "cases": df[:20], "controls": df[20:]}
+    calls = re.findall(r"^\|[^|]+\| `([^`]+)`", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
+    assert len(calls) == 7
+    assert all(eval(call, names).height for call in calls)
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    links = re.findall(
+        r'(?:\]\(|src=")(?!http)([^)"#]*)#?([^)"]*)', page.read_text(encoding="utf-8")
+    )
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)

@@ -55,8 +55,7 @@ class SummarisedColumn:
 
     @property
     def _column(self) -> pl.LazyFrame:
-        place = self._frame.collect_schema().names().index(self._name)
-        return self._frame.select(pl.nth(place).alias("value"))
+        return self._frame.select(value=by_position(self._frame.collect_schema())[self._name])
 
     @functools.cached_property
     def texts_by_table(self) -> list[list[str]]:
@@ -84,10 +83,8 @@ class SummarisedColumn:
         widest = math.hypot(centre, 1 - centre) / math.sqrt(ROWS_PER_TAIL_ROW) + SQUEEZED
         if widest * (high - low) < self._field("deviation") < math.inf:
             return None
-        values, most = (
-            _as_floats(pl.col("value")).drop_nulls(),
-            self.present // ROWS_PER_TAIL_ROW + 1,
-        )
+        values = _as_floats(pl.col("value")).drop_nulls()
+        most = self.present // ROWS_PER_TAIL_ROW + 1
         count, lowest, highest = self._column.select(
             count=values.len(),
             lowest=values.bottom_k(most).sort().implode(),

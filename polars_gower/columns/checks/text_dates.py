@@ -56,9 +56,9 @@ def conversion_of(column: str, texts: Sequence[str]) -> Conversion | None:
     padded = sorted(set(texts).difference(strays))
     dates = [text.strip(WHITE_SPACE) for text in padded]
     source = f"pl.col({column!r})"
-    if padding := "".join(sorted(set("".join(padded)).intersection(WHITE_SPACE))) * (
-        dates != padded
-    ):
+    is_padded = dates != padded
+    if is_padded:
+        padding = "".join(sorted(set("".join(padded)).intersection(WHITE_SPACE)))
         source += f".str.strip_chars({padding!r})"
 
     def expression(formats: list[str]) -> str:
@@ -74,14 +74,12 @@ def conversion_of(column: str, texts: Sequence[str]) -> Conversion | None:
         parsed = [f"{source}.str.{method}({format!r}{options})" for format in formats]
         return parsed[0] if len(parsed) == 1 else f"pl.coalesce({', '.join(parsed)})"
 
-    day_first, month_first = (
-        _formats_covering(dates, _FORMATS),
-        _formats_covering(dates, _FORMATS[::-1]),
-    )
+    day_first = _formats_covering(dates, _FORMATS)
+    month_first = _formats_covering(dates, _FORMATS[::-1])
     other = None
     if sorted(day_first) != sorted(month_first):
         other = ("the month comes first", expression(month_first))
-    is_iso = len(day_first) == 1 and _ISO.fullmatch(day_first[0]) and not (strays or padding)
+    is_iso = len(day_first) == 1 and _ISO.fullmatch(day_first[0]) and not (strays or is_padded)
     reader = (
         "or read the file with try_parse_dates=True"
         if is_iso

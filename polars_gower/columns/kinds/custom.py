@@ -46,9 +46,9 @@ class Custom(Kind):
 
     def bytes_to_encode(self, samples: Sequence[pl.Series]) -> int:
         count = len(_distinct(samples))
-        return (
-            _BYTES_PER_TERM * count * count if count <= _MOST_VALUES else 0
-        )  # Else it is refused.
+        if count > _MOST_VALUES:  # Encoding refuses it, with a better message.
+            return 0
+        return _BYTES_PER_TERM * count * count
 
     def encode_reference(
         self, column: Column, reference: pl.Series, others: Sequence[pl.Series]

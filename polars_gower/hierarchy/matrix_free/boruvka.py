@@ -10,7 +10,7 @@ from polars_gower.hierarchy.dendrogram import merge_offsets, root_of
 from polars_gower.hierarchy.methods import MERGE
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.tolerance import precedes
-from polars_gower.runtime.arrays import NOT_FOUND, Array, Floats, Ints, Offsets
+from polars_gower.runtime.arrays import NOT_FOUND, Array, Floats, Ints, Offsets, first_in_each
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.collectors import NO_FLOORS
@@ -66,10 +66,8 @@ def spanning_tree(
             lengths = np.maximum(found.distances[:, 0], floors[wave])
             floors[wave] = np.where(is_found, lengths, to_beat)
             wave = wave[is_found]
-            known.distances[wave, 0], known.targets[wave, 0] = (
-                floors[wave],
-                found.targets[is_found, 0],
-            )
+            known.distances[wave, 0] = floors[wave]
+            known.targets[wave, 0] = found.targets[is_found, 0]
             _note_best_edges(known, wave, components, best)
         before = len(merges) + 1 - merged
         merged += _join(best[np.isfinite(best["height"])], components, merges[merged:])
@@ -81,8 +79,7 @@ def _largest_components(components: Ints, groups: Offsets) -> Ints:
     """Of each group; in a tie, the first."""
     sizes = np.bincount(components, minlength=len(components))
     greatest = np.repeat(np.maximum.reduceat(sizes, groups[:-1]), np.diff(groups))
-    tied = np.flatnonzero(sizes == greatest)
-    return tied[np.searchsorted(tied, groups[:-1])]
+    return first_in_each(sizes == greatest, groups)
 
 
 @compiled

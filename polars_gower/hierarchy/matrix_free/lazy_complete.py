@@ -16,7 +16,7 @@ from polars_gower.hierarchy.methods import Method
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix
 from polars_gower.hierarchy.on_matrix.nn_chain import Chain, follow_chain
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import differs
+from polars_gower.metric.distinct import run_offsets_of_rows
 from polars_gower.metric.formula import Formula, Shape
 from polars_gower.metric.kernel import distance_block, shared_weight
 from polars_gower.metric.layout import Blocks, Rows, empty_blocks, pack, place
@@ -184,7 +184,7 @@ def _cut_into_pieces(clusters: Clusters, table: Table) -> tuple[Ints, Offsets, O
     nulls = [table.rows.codes[rows, place] == MISSING for place in np.flatnonzero(table.nullable)]
     keys = [*nulls, members.clusters]
     order = np.lexsort(keys)
-    runs = np.flatnonzero(np.r_[True, differs([key[order] for key in keys]), True])
+    runs = run_offsets_of_rows([key[order] for key in keys])
     places_in_run = np.arange(len(rows)) - runs[owners_of(runs)]
     offsets = np.append(np.flatnonzero(places_in_run % LANES == 0), len(rows))
     first_pieces = np.searchsorted(members.clusters[offsets[:-1]], np.arange(clusters.number + 1))

@@ -92,7 +92,7 @@ def _after_first_lists(
     length = min(tuning.searched_list, count - 1)
     is_narrow = can_search(rows, clusters.method, tuning)
     is_narrow = is_narrow and index.tree_cost(rows, length) <= tuning.most_tree_cost_if_narrow
-    if not is_narrow:  # Passes are dear, and long lists need fewer.
+    if not is_narrow:  # Passes are expensive, and long lists need fewer.
         length = tuning.list_length(count, count)
     lists = first_lists(index, rows, clusters, length, runner)
     del index  # Its tree is as large as the table.

@@ -115,17 +115,11 @@ def _gather_halves(
                 continue
             if scratch.place_of[far] == 0:
                 count += 1
-                scratch.place_of[far], scratch.far[count], scratch.exact_counts[count] = (
-                    count,
-                    far,
-                    0,
-                )
-                scratch.between_halves[count, 0, 0] = scratch.between_halves[count, 0, 1] = floors[
-                    0
-                ]
-                scratch.between_halves[count, 1, 0] = scratch.between_halves[count, 1, 1] = floors[
-                    1
-                ]
+                scratch.place_of[far], scratch.far[count] = count, far
+                scratch.exact_counts[count] = 0
+                for half in range(2):
+                    scratch.between_halves[count, half, 0] = floors[half]
+                    scratch.between_halves[count, half, 1] = floors[half]
             place, their_half = scratch.place_of[far], signed(other != far)
             scratch.between_halves[place, our_half, their_half] = lists.distances[near, at]
             scratch.exact_counts[place] += lists.is_exact[near, at]

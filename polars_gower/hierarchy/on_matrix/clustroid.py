@@ -41,9 +41,8 @@ def merge_clustroids(matrix: Matrix, state: Clustroids, rule: Rule, until: int) 
 
         b = queue.nearest[a]
         record(matrix, a, b, queue.lower_bounds[a])
-        if (
-            members.lengths[a] > members.lengths[b]
-        ):  # Read few rows of the matrix, and much of each.
+        # Read few rows of the matrix, and much of each.
+        if members.lengths[a] > members.lengths[b]:
             a, b = b, a
         few = members_of(members, a, scratch)
         many = members_of(members, b, scratch[len(few) :])

@@ -11,6 +11,7 @@ import numpy as np
 from polars_gower.hierarchy.dendrogram import merge_offsets
 from polars_gower.hierarchy.lance_williams import lance_williams, ward_factor
 from polars_gower.hierarchy.methods import MERGE, Method
+from polars_gower.metric.layout import FLOATS_PER_CACHE_LINE
 from polars_gower.runtime.arrays import (
     Array,
     Floats,
@@ -21,8 +22,6 @@ from polars_gower.runtime.arrays import (
 )
 from polars_gower.runtime.jit import compiled, inline, inline_view, unsigned
 from polars_gower.runtime.simd import LANES, bits, load, lowest_bit, smallest, touch, where
-
-_FLOATS_PER_CACHE_LINE = 8
 
 
 class Matrix(NamedTuple):
@@ -72,7 +71,7 @@ def replay(matrix: Matrix, method: Method, slot: int, first: int, stop: int) -> 
     row, size = row_of(matrix, slot, first, stop), matrix.sizes[slot]
     missed = matrix.merge_count[0] - matrix.replayed[slot]
     if LANES * missed > len(row):  # Most of the row will be read, and in order it comes quicker.
-        for at in range(0, len(row), _FLOATS_PER_CACHE_LINE):
+        for at in range(0, len(row), FLOATS_PER_CACHE_LINE):
             touch(row, at)
     for merge in matrix.merges[matrix.replayed[slot] : matrix.merge_count[0]]:
         a, b = unsigned(merge["a"] - first), unsigned(merge["b"] - first)

@@ -1,4 +1,6 @@
-"""Divisive analysis (Kaufman and Rousseeuw, 1990): split each cluster by a splinter group.
+"""Divisive analysis: split each cluster by a splinter group (Macnaughton-Smith and others, 1964).
+
+The details are those of Kaufman and Rousseeuw's DIANA (1990).
 
 The row that is farthest from the rest on average leaves first, and rows follow one at a time
 while they are nearer to the splinter group than to the rest. A split's height is the cluster's

@@ -1,4 +1,4 @@
-"""Minimax linkage (Bien and Tibshirani, 2011): the radius of the union about its best row.
+"""Minimax linkage (Ao and others, 2005): the radius of the union about its best row.
 
 A merged cluster keeps each row's greatest distance to it in one of its parts' matrix rows, and
 each row's least distance to it in the other. The least give a bound that saves reading columns.
