@@ -30,7 +30,7 @@ class GowerMemoryError(GowerError, MemoryError):
 
 
 class GowerWarning(UserWarning):
-    """A column is probably compared by mistake, or keeps nulls that `impute` could not fill."""
+    """A column is probably used by mistake, or a result is probably not what was wanted."""
 
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:

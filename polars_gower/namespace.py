@@ -56,7 +56,8 @@ class GowerNamespace:
 
     def __getattr__(self, name: str) -> Any:
         if name not in VERBS:
-            raise AttributeError(f"gower has no verb {name!r}; it has {', '.join(dir(self))}")
+            hint = "medoids are called clustroids here, and " if "medoid" in name else ""
+            raise AttributeError(f"gower has no verb {name!r}; {hint}it has {', '.join(dir(self))}")
         return MethodType(getattr(polars_gower, name), self._frame)
 
     def __dir__(self) -> list[str]:

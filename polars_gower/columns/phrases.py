@@ -12,6 +12,7 @@ from polars_gower.columns.centroids import Centroid
 from polars_gower.columns.kinds import Circular, Column
 from polars_gower.columns.numbers import amount_in
 from polars_gower.columns.series import shortened
+from polars_gower.runtime.arrays import Floats
 
 _SMALL_EFFECT = 0.2  # Cohen's threshold.
 _DIGITS = 3
@@ -24,14 +25,15 @@ _UNITS_OF_TIME = (("days", _DAY), ("h", 3600), ("min", 60), ("s", 1))
 _Writer = Callable[[float, float], str]
 
 
-def phrases_for(column: Column, centroid: Centroid) -> list[str]:
+def phrases_for(column: Column, centroid: Centroid, shares_present: Floats) -> list[str]:
+    """`shares_present` says how many of each cluster's rows have a value."""
     name, write, comparatives = column.name, _writer_for(column), _comparatives(column)
     phrases = []
-    for mean, mode, share, overall, overall_share, _, _, effect in zip(
-        *(field.tolist() for field in centroid), strict=True
+    for present, mean, mode, share, overall, overall_share, _, _, effect in zip(
+        *(field.tolist() for field in (shares_present, *centroid)), strict=True
     ):
         if math.isnan(effect):
-            phrase = f"{name} is missing"
+            phrase = f"{name} is {'mostly ' if present else ''}missing"
         elif mode is not None and math.isnan(mean):
             verb = "is" if share >= 0.5 else "is most often"
             verb = "is less often" if effect <= -_SMALL_EFFECT else verb
@@ -49,6 +51,8 @@ def phrases_for(column: Column, centroid: Centroid) -> list[str]:
             # Even a typical cluster's means need show no less than a small effect.
             gap = abs(mean - overall) * max(1, _SMALL_EFFECT / abs(effect)) if effect else 0
             phrase = f"{word} {name} (mean {write(mean, gap)}, overall {write(overall, gap)})"
+        if 0 < present < 0.5:
+            phrase += f"; {percentage(present)} have a value"
         phrases.append(phrase)
     return phrases
 

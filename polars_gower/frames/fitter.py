@@ -6,12 +6,16 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from polars_gower.columns import dtypes, selection, spec_format
-from polars_gower.columns.checks.inferred_columns import refuse_misread_text, suspicions
+from polars_gower.columns.checks.inferred_columns import (
+    refuse_misread_text,
+    suspicions,
+    tells_tables_apart,
+)
 from polars_gower.columns.checks.value_statistics import Statistics, held_statistics
 from polars_gower.columns.contributions import balanced
 from polars_gower.columns.inference import as_kind, column_for
 from polars_gower.columns.kinds import Custom, Kind
-from polars_gower.columns.spec import Spec, as_weight
+from polars_gower.columns.spec import Spec, ValuesByName, as_weight
 from polars_gower.errors import GowerValueError
 from polars_gower.frames.caller import Caller
 from polars_gower.frames.dtype_clashes import check_against_spec, dtypes_of
@@ -99,6 +103,8 @@ class Inferring(Fitter):
         spec = self._infer(may_read_rows=True) if self._has_clashes() else self._outline
         tables = list(map(spec.values_in, frames))
         self.check(spec, held_statistics(spec, tables))
+        if len(tables) == 2:
+            self._check_split(spec, *tables)
         spec = spec.fitted_on(tables)
         return balanced(spec, tables, runner) if self._options.is_balanced else spec
 
@@ -112,6 +118,11 @@ class Inferring(Fitter):
                     column.name, column.kind, statistics[column.name], is_alone
                 ):
                     self.caller.warn(message)
+
+    def _check_split(self, spec: Spec, ours: ValuesByName, theirs: ValuesByName) -> None:
+        for column in (column for column in spec.columns if column.is_inferred):
+            if message := tells_tables_apart(column, ours[column.name], theirs[column.name]):
+                self.caller.warn(message)
 
     def _has_clashes(self) -> bool:
         ours, theirs = self._inputs.left.schema, self._inputs.right.schema

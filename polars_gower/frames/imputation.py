@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns import dtypes
+from polars_gower.columns.checks.conversion import quoted
 from polars_gower.columns.donated_values import DonatedValues
 from polars_gower.columns.kinds import Categorical, Column
 from polars_gower.columns.missing import are_present, is_all_missing, with_missing_values
@@ -22,6 +23,7 @@ from polars_gower.search.votes import Votes
 
 _NO_DONOR = 1  # The tag of a target that casts no vote, which the queries skip.
 _MOST_NAMES_LISTED = 10
+_FEW_DONORS, _FEWEST_ROWS_TO_WARN = 0.1, 100
 
 
 class Imputer:
@@ -69,7 +71,20 @@ class Imputer:
             self._left_missing[name] += int(np.count_nonzero(ranks == 0))
         return pl.DataFrame(columns)
 
-    def warning(self) -> str | None:
+    def warning_of_few_donors(self) -> str | None:
+        """Nulls in nearly every row often mean "none", such as no pool, and are no gaps to fill."""
+        rows = self._encoded.tables.right.height
+        counts = {each.column.name: np.count_nonzero(each.ranks) for each in self._donated}
+        names = [name for name, count in counts.items() if 0 < count < _FEW_DONORS * rows]
+        if not names or rows < _FEWEST_ROWS_TO_WARN:
+            return None
+        return (
+            f"impute fills {quoted(names)} from under {_FEW_DONORS:.0%} of the rows, as the rest "
+            'are null; if null means "none" there, fill it yourself first, and otherwise name the '
+            "columns to fill with columns="
+        )
+
+    def warning_of_nulls_left(self) -> str | None:
         counts = [f"{count:,} in {name!r}" for name, count in self._left_missing.items() if count]
         if not counts:
             return None

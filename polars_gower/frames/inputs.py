@@ -39,6 +39,11 @@ class Inputs(NamedTuple):
             right = Source.of(other, "the other table")
 
         id_right = options.id if options.id_right is None else options.id_right
+        if isinstance(options.id, list | tuple):
+            raise GowerTypeError(
+                f"id must be a column name; got {options.id!r}. Pass one as id=, and leave the "
+                "others out with on=pl.exclude(...)"
+            )
         if options.id is not None:
             left.require(options.id, "id")
         if other is None and id_right != options.id:

@@ -265,6 +265,8 @@ _RULES = {rule.name.lower(): rule for rule in Rule}
 
 def _linkage(value: Mapping[str, Any]) -> Linkage:
     method, rule, is_squared = value["method"], value["rule"], bool(value["square"])
+    if "medoid" in str(method).lower():
+        raise GowerValueError(f'unknown method {method!r}; k-medoids is method="pam"')
     check_choice("method", method, _METHODS)
     check_choice("rule", rule, _RULES)
     if is_squared and method not in ("ward", "centroid", "median"):

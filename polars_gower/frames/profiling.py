@@ -7,6 +7,7 @@ from polars_gower.columns.centroids import Centroid
 from polars_gower.columns.checks.inferred_columns import refuse_misread_text
 from polars_gower.columns.checks.value_statistics import held_statistics
 from polars_gower.columns.kinds import Column
+from polars_gower.columns.missing import are_present
 from polars_gower.columns.phrases import phrases_for
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import GroupedInput, on_whole_table
@@ -31,6 +32,7 @@ _PROFILE = {
     "summary": pl.String,
 }
 _DIGITS_OF_AN_EFFECT = 12  # So that rounding breaks no tie.
+_LEAST_SHARE_PRESENT = 0.2  # Of a cluster's rows. Fewer values than that do not describe it.
 _FEWEST_ROWS_FOR_THREADS = 10_000
 
 
@@ -48,8 +50,16 @@ def profile_of(inputs: Inputs, options: Options, top: int | None) -> Frame:
         refuse_misread_text(held_statistics(spec, [values]))
         labels = grouped.grouping.restored(owners_of(grouped.groups))
 
+        sizes = np.diff(grouped.groups)
+        shares_present = {
+            column.name: np.bincount(labels, are_present(values[column.name], column.kind)) / sizes
+            for column in spec.columns
+        }
+
         def centroid_of(column: Column) -> Centroid:
-            return column.kind.centroid(column, values[column.name], labels)
+            centroid = column.kind.centroid(column, values[column.name], labels)
+            is_telling = shares_present[column.name] >= _LEAST_SHARE_PRESENT
+            return centroid._replace(effect=np.where(is_telling, centroid.effect, np.nan))
 
         if len(labels) < _FEWEST_ROWS_FOR_THREADS:
             centroids = list(map(centroid_of, spec.columns))
@@ -60,12 +70,15 @@ def profile_of(inputs: Inputs, options: Options, top: int | None) -> Frame:
         summaries = np.empty(len(clusters), object)
         for place, (column, centroid) in enumerate(zip(spec.columns, centroids, strict=True)):
             rows = np.flatnonzero(places == place)
-            summaries[rows] = phrases_for(column, centroid.take(clusters[rows]))
+            own = clusters[rows]
+            summaries[rows] = phrases_for(
+                column, centroid.take(own), shares_present[column.name][own]
+            )
 
         mean, mode, *numbers = (field[kept] for field in table)
         names = pl.Series([column.name for column in spec.columns]).gather(places)
         modes, summary = (pl.Series(texts.tolist(), dtype=pl.String) for texts in (mode, summaries))
-        leading = [*grouped.keys_of(clusters, list(keys)), np.diff(grouped.groups)[clusters]]
+        leading = [*grouped.keys_of(clusters, list(keys)), sizes[clusters]]
         return frame_of(schema, [*leading, names, mean, modes, *numbers, summary])
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)

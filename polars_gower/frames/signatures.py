@@ -168,6 +168,8 @@ def _hint(verb: str, name: str, known: list[str]) -> str:
         return "columns are matched by name, so rename them to agree and choose them with on="
     if (verb, name) == ("matrix", "by"):
         return "a matrix has no groups; use distance(by=...), or filter to one group"
+    if name in ("exclude", "drop", "ignore"):
+        return "leave columns out with on=pl.exclude(...)"
     if name == "sparse":
         return "for only the close pairs, use distance(max_distance=...) or nearest(k=...)"
     if close := difflib.get_close_matches(name, known, 1, LIKELY_TYPO):

@@ -1,5 +1,6 @@
 """The tables that verbs take: Polars frames, eager or lazy, and Arrow streams."""
 
+import os
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -45,9 +46,11 @@ class Source(NamedTuple):
 def required(table: Input, role: str) -> Input:
     is_stream = hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.Series)
     if not (is_stream or isinstance(table, pl.LazyFrame)):
+        is_path = isinstance(table, str | os.PathLike)
+        cure = "; to use a file, read it first, as with pl.scan_parquet(path)" if is_path else ""
         raise GowerTypeError(
             f"{role} must be a Polars frame or an Arrow stream (a pyarrow Table, a pandas frame, "
-            f"a DuckDB relation), not {type(table).__name__}"
+            f"a DuckDB relation), not {type(table).__name__}{cure}"
         )
     return table
 

@@ -45,7 +45,8 @@ class StoppingRule(NamedTuple):
             check(rule.name, rule.value)
         else:
             got = " and ".join(given) or "none"
-            hint = "" if given else ' (method="hdbscan" needs none)'
+            usual = '. Usually that is k, the number of clusters; method="hdbscan" needs none'
+            hint = "" if given else usual
             raise GowerValueError(
                 f"give exactly one stopping rule of {', '.join(rules)}; got {got}{hint}"
             )
@@ -85,6 +86,14 @@ class StoppingRule(NamedTuple):
                 f"no cut of the tree has {self.value} clusters of at least {self.min_size} rows, "
                 f"and the most that one has is {most}; pass k={most}, or a smaller min_size="
             )
+
+    def warning_about(self, partition: Partition) -> str | None:
+        if self.name != _BY_DENSITY or len(partition.sizes):
+            return None
+        return (
+            f"HDBSCAN found no two dense groups of {self.min_size} rows, so every row is noise and "
+            "gets null; try a smaller min_size= or min_samples=, or use with_clusters(k)"
+        )
 
     def partition(
         self, leaves: Leaves, table: Table | None, tie_order: Ints | None, runner: Runner

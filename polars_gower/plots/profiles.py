@@ -97,7 +97,7 @@ def _draw(table: pl.DataFrame, top: int) -> alt.ConcatChart:
         ]
         panels.append(_panel(effects[rows], phrases, domain, title, names.colours[at]))
 
-    notes = ["Bars give the gap to all the rows, in standard deviations."]
+    notes = ["Bars give the difference from the overall mean, in standard deviations."]
     if len(drawn) < len(sizes):
         notes.append(f"These are the {len(drawn)} largest of {len(sizes):,} clusters.")
     return alt.ConcatChart(

@@ -155,6 +155,8 @@ def with_clusters(
         leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
         partition = stop.partition(leaves, table, grouped.tie_order, runner)
         stop.check_result(partition, grouped)
+        if message := stop.warning_about(partition):
+            fitter.caller.warn(message)
         columns: list[Array] = [partition.labels()]
         if details:
             rule, prefer_complete = options.linkage.rule, options.prefer_complete

@@ -8,6 +8,7 @@ from typing import Unpack
 import polars as pl
 
 from polars_gower.columns.selection import Names
+from polars_gower.errors import GowerTypeError
 from polars_gower.frames.fillable_columns import FillableColumns
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.imputation import Imputer
@@ -71,6 +72,8 @@ def impute(
     │ 60  ┆ pro  │
     └─────┴──────┘
     """
+    if isinstance(donors, str | list):
+        raise GowerTypeError(f"donors must be a table; to choose columns, pass columns={donors!r}")
     options = Options.parse(given)
     request = Request.of(options, k, ties=ties, seed=seed)
     inputs = Inputs.of(frame, options, donors)
@@ -81,11 +84,13 @@ def impute(
         spec = fitter.fit(tables.fitted_on, runner)
         encoded = EncodedInputs(tables, spec, runner, ranks_ties=True)
         imputer = Imputer(encoded, fillable.under(spec), fillable.schema, request, runner)
+        if columns is None and (message := imputer.warning_of_few_donors()):
+            fitter.caller.warn(message)
         batches = encoded.batches()
         yield None
 
         yield from map(imputer.filled, batches)
-        if message := imputer.warning():
+        if message := imputer.warning_of_nulls_left():
             fitter.caller.warn(message)
 
     return batched(inputs.left.frame, fillable.schema, options, produce)

@@ -133,3 +133,18 @@ def test_text_that_only_an_exact_enum_keeps_from_matching(given):
     _, options = cures_in(caught[0].message)[0](known)
     for distance in ({"spec": known.gower.fit(**options)}, {"on": "home"}):
         assert collected(new.gower.assign(known, **distance)).row(0) == ("Rent", 1, 0, 1)
+
+
+@pytest.mark.parametrize("values", [("yes", "no"), (1, 0), (True, False)])
+def test_the_column_that_split_cases_from_controls(values):
+    cases, controls = (pl.DataFrame({"x": np.arange(60) % 7, "group": [v] * 60}) for v in values)
+    with pytest.warns(pg.GowerWarning, match=r"'group' is .* in all of one table.*pl.exclude"):
+        cases.gower.join_nearest(controls, replace=False)
+    assert cases.gower.nearest(controls, on="x")["distance"].max() == 0
+    assert cases.gower.nearest(pl.concat([controls, cases]))["distance"].max() == 0
+
+
+@pytest.mark.parametrize("values", [("yes", "Yes "), ("yes", " "), (1.0, np.nan), (1, None)])
+def test_a_constant_column_that_adds_nothing_is_no_split(values):
+    cases, controls = (pl.DataFrame({"x": np.arange(60) % 7, "group": [v] * 60}) for v in values)
+    assert cases.gower.nearest(controls)["distance"].max() == 0

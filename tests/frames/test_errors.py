@@ -249,3 +249,20 @@ def test_a_result_beyond_the_row_limit_is_refused_but_its_head_is_not(given):
 def test_custom_states_its_limit(given):
     with pytest.raises(Value, match=r"5,001 distinct values.*at most 5,000; round or bin"):
         collected(given({"age": range(5001)}).gower.nearest(kinds=custom(np.not_equal)))
+
+
+@pytest.mark.parametrize(
+    ("guess", "hint"),
+    [
+        (lambda gower: gower.scores(id=["x", "c"]), r"one as id=.*on=pl.exclude"),
+        (lambda gower: gower.impute("x"), "pass columns='x'"),
+        (lambda gower: gower.nearest(spec="spec.parquet"), "pl.scan_parquet"),
+        (lambda gower: gower.with_clusters(2, method="kmedoids"), 'k-medoids is method="pam"'),
+        (lambda gower: gower.with_clusters(2, exclude="x"), "on=pl.exclude"),
+        (lambda gower: gower.with_clusters(), "k, the number of clusters"),
+        (lambda gower: gower.medoids(), "called clustroids"),
+    ],
+)
+def test_a_natural_guess_is_told_what_to_write(guess, hint):
+    with pytest.raises((pg.GowerError, AttributeError), match=hint):
+        guess(pl.DataFrame({"x": [1, 2], "c": ["a", "b"]}).gower)

@@ -152,3 +152,10 @@ def test_a_large_table_with_many_samples():
     frame = generators.few_nulls(2600, np.random.default_rng(0))
     history = frame.gower.cluster(min_samples=70, **PLAIN)
     assert_close(cophenetic(history), single_linkage(mutual_reachability(frame.gower.matrix(), 70)))
+
+
+def test_a_table_that_is_all_noise_gets_a_warning():
+    frame = pl.DataFrame({"x": [0.0, 1, 2, 3, 4, 10, 11, 12, 13, 14]})
+    with pytest.warns(pg.GowerWarning, match=r"every row is noise.*smaller min_size="):
+        assert frame.gower.with_clusters(method="hdbscan", min_size=6)["cluster"].is_null().all()
+    assert frame.gower.with_clusters(method="hdbscan", min_size=3)["cluster"].n_unique() == 2

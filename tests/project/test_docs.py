@@ -61,7 +61,7 @@ def test_every_call_in_the_table_of_jobs_runs():
     df = df.drop("customer").rename({"region": "name"})
     names = {"pg": pg, "df": df, "cases": df[:20], "controls": df[20:]}
     calls = re.findall(r"^\|[^|]+\| `([^`]+)`", PAGES[0].read_text(encoding="utf-8"), re.MULTILINE)
-    assert len(calls) == 7
+    assert len(calls) == 8
     assert all(eval(call, names).height for call in calls)
 
 

@@ -5,24 +5,29 @@ import naive
 import numpy as np
 import polars as pl
 import pytest
-from searches import CASES, brute_force, each_path, scenes
+from searches import CASES, PATHS, brute_force, each_path, scenes
 
 
 @pytest.mark.parametrize("case", CASES)
-@each_path
-def test_nearest_equals_brute_force(case, tuning, prefer_complete):
-    for left, right, options, distances in scenes(case, tuning):
-        meets, sides = (
-            naive.meetings(left, right, options.get("by")),
-            (left, left if right is None else right),
-        )
+def test_nearest_equals_brute_force_on_every_path(case, prefer_complete):
+    for left, right, options, distances in scenes(case, None):
+        meets = naive.meetings(left, right, options.get("by"))
+        sides = (left, left if right is None else right)
         fills = [naive.filled(side, **options) for side in sides] if prefer_complete else None
-        options = options | {"prefer_complete": prefer_complete}
         near = np.nanquantile(distances, 0.01)
         for k, limit, ties in ((1, np.inf, "first"), (40, np.inf, "first"), (3, near, "all")):
-            found = left.gower.nearest(right, k=k, max_distance=limit, ties=ties, **options)
-            found = found.select("index", "index_right", "distance", "rank").rows()
-            assert found == brute_force(distances, k, limit, ties == "all", meets, fills)
+            expected = brute_force(distances, k, limit, ties == "all", meets, fills)
+            asked = {
+                "k": k,
+                "max_distance": limit,
+                "ties": ties,
+                "prefer_complete": prefer_complete,
+            }
+            for path, tuning in PATHS.items():
+                found = left.gower.nearest(right, **options | asked | {"_tuning": tuning})
+                assert (
+                    found.select("index", "index_right", "distance", "rank").rows() == expected
+                ), path
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -232,3 +232,20 @@ def test_balanced_weights_do_not_depend_on_row_order():
 
 def test_balancing_constant_columns_leaves_a_distance():
     assert pl.DataFrame({"x": [1, 1]}).gower.distance(weights="balanced")["distance"][0] == 0
+
+
+def test_a_few_values_do_not_describe_a_cluster():
+    frame = pl.DataFrame(
+        {
+            "cluster": [0] * 20 + [1] * 20,
+            "area": [*range(20), *range(5, 25)],
+            "pool": ["grand"] + [None] * 19 + ["small"] * 8 + [None] * 12,
+        }
+    )
+    assert frame.gower.profile(top=1)["column"][0] == "area"
+    pools = frame.gower.profile().filter(column="pool")
+    assert pools["effect"].is_null().to_list() == [True, False]
+    assert pools["summary"].to_list() == [
+        "pool is mostly missing; 5% have a value",
+        "pool is small (100%, overall 89%); 40% have a value",
+    ]

@@ -180,3 +180,10 @@ def test_codes_of_a_pandas_categorical_get_their_mode():
     frame = pd.DataFrame({"x": [0] * 6, "zip": pd.Categorical([1, 2, 3, 9, 9, None])})
     for on in (None, "x"):
         assert pg.impute(frame, on=on)["zip"][5] == 9
+
+
+def test_a_column_that_is_nearly_all_null_is_filled_silently_only_by_name():
+    frame = pl.DataFrame({"x": np.arange(200) % 9, "pool": ["grand"] * 3 + [None] * 197})
+    with pytest.warns(pg.GowerWarning, match=r"'pool' from under 10%.*columns="):
+        found = frame.gower.impute()
+    assert_same(frame.gower.impute(columns="pool"), found)

@@ -10,7 +10,9 @@ from polars_gower.columns.checks import text_dates, text_numbers
 from polars_gower.columns.checks.conversion import NULL_WORDS, Conversion, quoted
 from polars_gower.columns.checks.misread_csv import misread_file
 from polars_gower.columns.checks.value_statistics import SQUEEZED, Statistics
-from polars_gower.columns.kinds import Kind
+from polars_gower.columns.kinds import Column, Kind
+from polars_gower.columns.ranks import joined
+from polars_gower.columns.series import shown, unnamed
 from polars_gower.columns.text_cleaning import all_cleaned, cleaned, united_spellings
 from polars_gower.errors import GowerValueError
 
@@ -106,11 +108,11 @@ def _about_text(name: str, kind: Kind, column: Statistics) -> Iterator[str]:
     if len(values) < len(texts) and kind == kinds.Categorical(exact=False):
         groups = [group for table in column.texts_by_table for group in united_spellings(table)]
         if groups:
-            shown = "; ".join(" and ".join(map(repr, group[:3])) for group in groups[:3])
+            examples = "; ".join(" and ".join(map(repr, group[:3])) for group in groups[:3])
             yield (
-                f"column {name!r} spells a value in several ways, which are read as one ({shown}); "
-                f"confirm that with kinds={{{name!r}: pg.Categorical}}, or keep them apart with "
-                f"kinds={{{name!r}: pg.Categorical(exact=True)}}"
+                f"column {name!r} spells a value in several ways, which are read as one "
+                f"({examples}); confirm that with kinds={{{name!r}: pg.Categorical}}, or keep "
+                f"them apart with kinds={{{name!r}: pg.Categorical(exact=True)}}"
             )
     is_unique = len(column.texts_by_table[0]) >= _MOST * column.present
     if column.dtype == pl.String and column.present >= _FEWEST_ROWS and is_unique:
@@ -155,6 +157,24 @@ def _is_counter(name: str, column: Statistics) -> bool:
     return (
         sample.n_unique() >= len(sample) - sample.null_count()
         and column.distinct_count() >= _MOST * column.present
+    )
+
+
+def tells_tables_apart(column: Column, ours: pl.Series, theirs: pl.Series) -> str | None:
+    """The warning for a column that was used to split one table into cases and controls."""
+    name, sides = column.name, [unnamed(ours), unnamed(theirs)]
+    if min(map(len, sides)) < _FEWEST_ROWS:
+        return None
+    for rows in (_FEWEST_ROWS, None):  # The first rows clear most columns.
+        if any(side.slice(0, rows).n_unique() > 1 or side.has_nulls() for side in sides):
+            return None
+    firsts = joined([side.slice(0, 1) for side in sides])
+    if sorted(column.kind.value_ranks(column, firsts)) != [1, 2]:
+        return None
+    return (
+        f"column {name!r} is {shown(ours, 0)} in all of one table and {shown(theirs, 0)} in all of "
+        f"the other, so it adds the same to every distance; {_leave_out(name)}, "
+        + _keep(name, f"pg.{type(column.kind).__name__}")
     )
 
 
