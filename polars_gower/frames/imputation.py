@@ -105,8 +105,7 @@ class Imputer:
         index, order, counts = self._encoded.index, self._encoded.grouping.order, {}
         copy_of = np.arange(len(order))
         if self._request.ties == "all" and self._donated and len(order):
-            distinct = distinct_rows(index.targets, index.groups)
-            copy_of = distinct.expanded(np.arange(len(distinct.table)))
+            copy_of = distinct_rows(index.targets, index.groups).owners
         has_copies = np.bincount(copy_of)[copy_of] > 1
         for donated in self._donated:
             ranks = donated.ranks[order]
@@ -126,13 +125,14 @@ class Imputer:
         if not (len(rows) and counts.any()):
             return agreed
         queries = batch.queries.take(rows)._replace(tags=np.full(len(rows), _NO_DONOR))
-        like = LikeQueries(np.arange(len(rows)), np.arange(len(rows) + 1))
         if seeds is None:
             like = LikeQueries.among(queries, batch.comparison.left)
+        else:  # Each row draws for itself.
+            like = LikeQueries(np.arange(len(rows)), np.arange(len(rows) + 1))
+            seeds = seeds[rows]
         index = encoded.index.tagged(np.where(counts > 0, 0, _NO_DONOR))
         queries = request.queries_among(batch, queries.take(like.firsts), index, runner)
 
-        seeds = None if seeds is None else seeds[rows]
         for ranked in request.ranked(index, batch.comparison, queries, seeds, runner):
             copies, owners = like.copies_of(ranked.queries[0], ranked.queries[-1])
             agreed[copies] = self._voted(donated, ranked)[owners]

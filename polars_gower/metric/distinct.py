@@ -6,7 +6,7 @@ import numpy as np
 
 from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, Offsets, owners_of
+from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, Offsets, owners_of, sorted_runs
 
 _FIRST_KEYS = 3  # These few columns often settle the order, and then the rest need no sorting.
 
@@ -25,6 +25,11 @@ class Distinct(NamedTuple):
     def firsts(self) -> Ints:
         """The input row that stands for each distinct one."""
         return self.order[self.runs[:-1]]
+
+    @property
+    def owners(self) -> Ints:
+        """The distinct row of each input row."""
+        return self.expanded(np.arange(len(self.table)))
 
     def expanded(self, values: Array) -> Array:
         """Give each input row the value of its distinct row."""
@@ -54,16 +59,9 @@ def distinct_rows(table: Table, groups: Offsets, order: Ints | None = None) -> D
 
 def distinct_rows_by(table: Table, keys: list[Ints]) -> Distinct:
     """Groups are the rows with equal keys, of which the first key counts most."""
-    order = np.lexsort(keys[::-1])
-    distinct = distinct_rows(table.take(order), run_offsets_of_rows([key[order] for key in keys]))
+    order, groups = sorted_runs(keys)
+    distinct = distinct_rows(table.take(order), groups)
     return distinct._replace(order=order[distinct.order])
-
-
-def run_offsets_of_rows(columns: list[Array]) -> Offsets:
-    """The offsets of the runs of equal rows."""
-    edges = np.ones(len(columns[0]) + 1, np.bool_)
-    edges[1:-1] = differs(columns)
-    return np.flatnonzero(edges)
 
 
 def differs(columns: list[Array]) -> Flags:

@@ -44,7 +44,7 @@ def k_medoids(
 
     comparison = Comparison.of(distinct.table, distinct.table, runner.tuning)
     copies, firsts = distinct.copies, distinct.firsts
-    distinct_row_of = distinct.expanded(np.arange(len(distinct.table)))
+    distinct_row_of = distinct.owners
     spans, clusters = slices_of(distinct.groups), slices_of(offsets_of(ks))
     owners = np.zeros(len(distinct.table), np.int64)
     for group in runner.progress.over(np.flatnonzero(~is_settled).tolist(), "groups"):

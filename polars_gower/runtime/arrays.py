@@ -32,11 +32,19 @@ def slices_of(offsets: Offsets) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(offsets.tolist())]
 
 
-def run_offsets(values: Array) -> Offsets:
-    """The offsets of the runs of equal neighbours."""
+def run_offsets(values: Array, *others: Array) -> Offsets:
+    """The offsets of the runs of neighbours that are equal in all these arrays."""
     edges = np.ones(len(values) + 1, np.bool_)
     edges[1:-1] = values[1:] != values[:-1]
+    for other in others:
+        edges[1:-1] |= other[1:] != other[:-1]
     return np.flatnonzero(edges)
+
+
+def sorted_runs(keys: list[Array]) -> tuple[Ints, Offsets]:
+    """The stable order by whole-valued keys, the first foremost, and its runs of equal keys."""
+    order = np.lexsort(keys[::-1])
+    return order, run_offsets(*(key[order] for key in keys))
 
 
 def first_in_each(flags: Flags, offsets: Offsets) -> Ints:

@@ -7,12 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.distinct import run_offsets_of_rows
 from polars_gower.metric.formula import Shape
 from polars_gower.metric.layout import Rows
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
-from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints, Offsets, Record, owners_of
+from polars_gower.runtime.arrays import (
+    NOT_FOUND,
+    Array,
+    Ints,
+    Offsets,
+    Record,
+    owners_of,
+    sorted_runs,
+)
 from polars_gower.runtime.jit import compiled, inline, signed
 from polars_gower.runtime.simd import LANES
 
@@ -59,9 +66,8 @@ def kd_splits(table: Table, groups: Offsets) -> Splits:
 
 def splits_within_cells(table: Table, groups: Offsets, cells: Ints) -> Splits:
     """Rows part first by their cell, of which they have a number for each of some columns."""
-    keys = [owners_of(groups), *cells.T]
-    order = np.lexsort(keys[::-1])
-    splits = kd_splits(table.take(order), run_offsets_of_rows([key[order] for key in keys]))
+    order, runs = sorted_runs([owners_of(groups), *cells.T])
+    splits = kd_splits(table.take(order), runs)
     return splits._replace(order=order[splits.order])
 
 

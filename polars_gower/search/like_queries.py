@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from polars_gower.metric.distinct import distinct_rows_by
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Ints, Offsets
+from polars_gower.runtime.arrays import Ints, Offsets, owners_of
 from polars_gower.search.queries import Queries
 
 
@@ -29,4 +27,4 @@ class LikeQueries(NamedTuple):
     def copies_of(self, first: int, last: int) -> tuple[Ints, Ints]:
         """The queries of these runs and all between, and each one's run, counted from `first`."""
         runs = self.runs[first : last + 2]
-        return self.order[runs[0] : runs[-1]], np.repeat(np.arange(len(runs) - 1), np.diff(runs))
+        return self.order[runs[0] : runs[-1]], owners_of(runs)

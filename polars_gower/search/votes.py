@@ -4,9 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.distinct import run_offsets_of_rows
 from polars_gower.metric.tolerance import TOLERANCE
-from polars_gower.runtime.arrays import Array, Floats, Ints, first_in_each, offsets_of, run_offsets
+from polars_gower.runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    first_in_each,
+    offsets_of,
+    run_offsets,
+    sorted_runs,
+)
 
 
 class Votes(NamedTuple):
@@ -43,9 +50,9 @@ class Votes(NamedTuple):
 
     def modes(self) -> Ints:
         """A tie goes to the value with the nearest vote, and then to the least value."""
-        votes = self.take(np.lexsort([self.values, self.queries]))
-        firsts = run_offsets_of_rows([votes.queries, votes.values])[:-1]
-        totals, votes = np.add.reduceat(votes.counts, firsts), votes.take(firsts)
+        order, runs = sorted_runs([self.queries, self.values])
+        totals = np.add.reduceat(self.counts[order], runs[:-1])
+        votes = self.take(order[runs[:-1]])
         best_first = np.lexsort([votes.nearness, -totals, votes.queries])
         return votes.values[best_first[run_offsets(votes.queries)[:-1]]]
 

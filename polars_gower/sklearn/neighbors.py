@@ -90,8 +90,8 @@ class GowerNeighborsTransformer(
         return sort_graph_by_row_values(graph, warn_when_not_sorted=False)
 
     def _within_radius(self, rows: pl.DataFrame) -> pl.DataFrame:
-        options = {name: self._fitted_options[name] for name in ("spec", "kinds")}
-        pairs = distance(rows, self.rows_, max_distance=self.radius, **options)
+        kinds = self._custom_kinds()
+        pairs = distance(rows, self.rows_, max_distance=self.radius, spec=self.spec_, kinds=kinds)
         return pairs.sort("index", "distance", maintain_order=True)
 
     def _nearest(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -16,14 +16,13 @@ from polars_gower.hierarchy.methods import Method
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix
 from polars_gower.hierarchy.on_matrix.nn_chain import Chain, follow_chain
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import run_offsets_of_rows
 from polars_gower.metric.formula import Formula, Shape
 from polars_gower.metric.kernel import distance_block, shared_weight
 from polars_gower.metric.layout import Blocks, Rows, empty_blocks, pack, place
 from polars_gower.metric.pairwise import square_distances
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
-from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, Offsets, owners_of
+from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, Offsets, owners_of, sorted_runs
 from polars_gower.runtime.jit import inline, signed
 from polars_gower.runtime.simd import (
     LANES,
@@ -182,9 +181,7 @@ def _cut_into_pieces(clusters: Clusters, table: Table) -> tuple[Ints, Offsets, O
     """The rows in order, the offsets of the pieces among them, and of the clusters among those."""
     rows, members = clusters.rows_of(slice(None))
     nulls = [table.rows.codes[rows, place] == MISSING for place in np.flatnonzero(table.nullable)]
-    keys = [*nulls, members.clusters]
-    order = np.lexsort(keys)
-    runs = run_offsets_of_rows([key[order] for key in keys])
+    order, runs = sorted_runs([members.clusters, *reversed(nulls)])
     places_in_run = np.arange(len(rows)) - runs[owners_of(runs)]
     offsets = np.append(np.flatnonzero(places_in_run % LANES == 0), len(rows))
     first_pieces = np.searchsorted(members.clusters[offsets[:-1]], np.arange(clusters.number + 1))
