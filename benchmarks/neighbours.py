@@ -65,6 +65,34 @@ def memory():
     alone("matching the first 10,000 of nafld2 to 50,000", table("nafld2", 100_000), code)
 
 
+def coarse_and_tied():
+    heading("Coarse tables, in a process of their own", *ALONE)
+    rng = np.random.default_rng(0)
+    ages = rng.normal(np.repeat([65, 50], [20_000, 200_000]), 13).round().astype(int)
+    df = pl.DataFrame({"age": ages, "sex": rng.choice(["f", "m"], len(ages))})
+    code = "df[:20_000].gower.join_nearest(df[20_000:], replace=False)"
+    alone("matching 20,000 to 200,000 on whole ages and sex", df, code, 2, 1e9)
+
+    heading("Many ties, and many nulls", *VERSUS)
+    rows = 30_000
+    for names, numbers in (
+        ("unique", np.arange(rows)),
+        ("repeated", rng.integers(rows, size=rows)),
+    ):
+        df = pl.DataFrame({"name": [f"n{number}" for number in numbers]})
+        df = df.with_columns(a=rng.choice(list("xy"), rows), b=rng.choice(list("uvw"), rows))
+        holed = df.with_columns(b=pl.when(pl.Series(rng.random(rows) > 0.2)).then("b"))
+        for verb, frame, ties in ((pg.nearest, df, "random"), (pg.impute, holed, "all")):
+            work = f'`{verb.__name__}`, {names} names, "{ties}" ties beside "first"'
+            ours, first = (partial(verb, frame, ties=each) for each in (ties, "first"))
+            versus(work, ours, first, 1 / 5 if names == "unique" else None)
+
+    numbers = np.where(rng.random((6_000, 30)) < 0.3, np.nan, rng.normal(size=(6_000, 30)))
+    df = pl.DataFrame(numbers, nan_to_null=True).with_columns(table("records", 6_000)["name"])
+    ours, matrix = (partial(verb, df, kinds={"name": pg.Text}) for verb in (pg.impute, pg.matrix))
+    versus("`impute` beside `matrix`, with Text and 30% nulls", ours, matrix, 1 / 2)
+
+
 def donors():
     heading("On public tables", "Measure", "Found", "Expected")
     titanic = table("TitanicSurvival")
@@ -83,6 +111,11 @@ def donors():
     cases, controls = (lalonde.filter(treat=flag).drop("treat", "re78") for flag in (1, 0))
     uses = MATCH(cases, controls, id="id")["id_right"].drop_nulls().unique_counts()
     row(f"lalonde: the most uses of a control, in {len(uses)} matches", uses.max(), 1)
+    row(
+        "lalonde: cases without a control, k = 3",
+        MATCH(cases, controls, k=3)["match_rank"].null_count(),
+        0,
+    )
 
 
 def match_a_tenth(frame, controls):
@@ -112,4 +145,4 @@ if __name__ == "__main__":
     compile_kernels()
     small = table("gss_wages", 5_000)
     MATCH(small.gower.impute(ties="random")[:500], small)
-    run_sections([beside_peers, memory, donors, interfaces])
+    run_sections([beside_peers, memory, coarse_and_tied, donors, interfaces])

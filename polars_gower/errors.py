@@ -39,9 +39,12 @@ def check_choice(option: str, value: object, choices: Collection[str]) -> None:
         raise GowerValueError(f"unknown {option} {value!r}; use one of {listed}")
 
 
-def check_flag(option: str, value: object) -> None:
-    if not isinstance(value, bool):
+def as_flag(option: str, value: object) -> bool:
+    import numpy as np  # Not at the top, since importing the package loads nothing heavy.
+
+    if not isinstance(value, bool | np.bool_):
         raise GowerTypeError(f"{option} must be True or False; got {value!r}")
+    return bool(value)
 
 
 def as_number(option: str, value: object) -> float:

@@ -13,6 +13,7 @@ from polars_gower.columns.ranks import dense_ranks, distinct_values
 from polars_gower.columns.series import as_text, gathered
 from polars_gower.runtime.arrays import Array, Floats, Ints, run_offsets
 
+DIGITS_OF_AN_EFFECT = 12  # So that rounding breaks no tie.
 _NEAR_OVERFLOW, _SCALE_NEAR_OVERFLOW = 1e290, 2.0**40  # A sum of 2^40 such values stays finite.
 _SHORTEST_RESULTANT = 1e-12  # Directions that cancel out have no mean.
 _DIGITS_OF_A_TURN = 14  # So that rounding cannot make 0 a whole turn.
@@ -28,7 +29,10 @@ class Centroid(NamedTuple):
     overall_share: Floats
     median: Floats
     overall_median: Floats
-    effect: Floats  # The mean or the mode's share, less the overall one, in standard deviations.
+    effect: Floats  # The mean or the level's share, less the overall one, in standard deviations.
+    level: Array  # The value that is most over-represented.
+    level_share: Floats
+    overall_level_share: Floats
 
     @staticmethod
     def of_means(values: Floats, labels: Ints) -> "Centroid":
@@ -69,20 +73,27 @@ class Centroid(NamedTuple):
 
     @staticmethod
     def of_modes(series: pl.Series, labels: Ints) -> "Centroid":
-        """A tie goes to the lesser value."""
+        """A tie goes to the commoner value, and then to the lesser."""
         ranks = dense_ranks(series)
         owners, values, width = labels[ranks > 0], ranks[ranks > 0] - 1, ranks.max() + 1
         pairs, counts = np.unique(owners * width + values, return_counts=True)
-        order = np.lexsort([-counts, pairs // width])
-        commonest = order[run_offsets(pairs[order] // width)[:-1]]
-        clusters, modes = np.divmod(pairs[commonest], width)
+        pair_owners, pair_values = np.divmod(pairs, width)
+        shares = counts / np.bincount(owners)[pair_owners]
+        overall = np.bincount(values)[pair_values] / max(len(values), 1)
+        effects = _in_deviations(shares - overall, overall * (1 - overall))
 
-        centroid = _blank(int(labels.max()) + 1)
-        shares = counts[commonest] / np.bincount(owners)[clusters]
-        overall = np.bincount(values)[modes] / max(len(values), 1)
-        centroid.mode[clusters] = as_text(gathered(distinct_values(series, ranks), modes))
-        centroid.mode_share[clusters], centroid.overall_share[clusters] = shares, overall
-        centroid.effect[clusters] = _in_deviations(shares - overall, overall * (1 - overall))
+        firsts = run_offsets(pair_owners)[:-1]
+        modes = np.lexsort([-counts, pair_owners])[firsts]
+        levels = np.lexsort([-counts, -effects.round(DIGITS_OF_AN_EFFECT), pair_owners])[firsts]
+        centroid, clusters = _blank(int(labels.max()) + 1), pair_owners[firsts]
+        distinct = distinct_values(series, ranks)
+        centroid.mode[clusters] = as_text(gathered(distinct, pair_values[modes]))
+        centroid.mode_share[clusters] = shares[modes]
+        centroid.overall_share[clusters] = overall[modes]
+        centroid.level[clusters] = as_text(gathered(distinct, pair_values[levels]))
+        centroid.level_share[clusters] = shares[levels]
+        centroid.overall_level_share[clusters] = overall[levels]
+        centroid.effect[clusters] = effects[levels]
         return centroid
 
     def take(self, clusters: Ints) -> "Centroid":
@@ -91,7 +102,8 @@ class Centroid(NamedTuple):
 
 def _blank(clusters: int) -> Centroid:
     numbers = np.full((len(Centroid._fields), clusters), np.nan)
-    return Centroid._make(numbers)._replace(mode=np.full(clusters, None))
+    modes, levels = np.full((2, clusters), None)
+    return Centroid._make(numbers)._replace(mode=modes, level=levels)
 
 
 def _means_and_medians(values: Floats, starts: Ints) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""What each column adds to the mean distance, and the weights under which all add the same."""
+"""What each column adds to the mean distance, and the weights that even that out."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,13 @@ import numpy as np
 
 from polars_gower.columns.fitted_metric import FittedMetric
 from polars_gower.columns.ranks import joined
-from polars_gower.columns.spec import Spec, ValuesByName, as_weight
+from polars_gower.columns.spec import Spec, ValuesByName
 from polars_gower.metric.mean_terms import mean_terms
 from polars_gower.runtime.arrays import Floats, Ints, Offsets
 from polars_gower.runtime.tasks import Runner
+
+# Without a cap, a flag that is set in one row outweighs all else, and gets a cluster to itself.
+_MOST_WEIGHT = 10.0
 
 
 def mean_terms_by_group(
@@ -36,7 +39,7 @@ def balanced(spec: Spec, tables: Sequence[ValuesByName], runner: Runner) -> Spec
         values = {column.name: joined([table[column.name] for table in tables])}
         table = FittedMetric(alone, values).reference
         mean = float(mean_terms(table, np.array([0, len(table)]), runner)[0])
-        columns.append(column._replace(weight=as_weight(1 / mean if mean > 0 else 0, column.name)))
+        columns.append(column._replace(weight=min(1 / mean, _MOST_WEIGHT) if mean > 0 else 0.0))
     result = spec._replace(columns=columns)
     if not result.weighted:  # Every column is constant: any weights give 0, and none give nothing.
         return spec

@@ -1,5 +1,6 @@
 """A column's kind, from the user's word or else from the schema. Values never decide it."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -62,13 +63,34 @@ def _inferred(name: str, dtype: pl.DataType, found: Sequence[pl.DataType]) -> Ki
     if family in _LABELS:
         return kinds.Categorical()
 
+    raise GowerTypeError(
+        f"column {name!r} has dtype {dtype}, for which no kind is inferred; {_cure(name, dtype)}, "
+        f"or leave it out with on=pl.exclude({name!r})"
+    )
+
+
+def _cure(name: str, dtype: pl.DataType) -> str:
+    family = dtypes.family_of(dtype)
+    if family is Family.OPAQUE:
+        return dtypes.cure_for_opaque(name, dtype)
+    if isinstance(dtype, pl.Array) and dtype.inner.is_numeric():
+        return _spread_out(name, dtype.size)
+    if isinstance(dtype, pl.List) and dtype.inner.is_float():
+        return (
+            "if the lists are vectors of one length, cast the column to "
+            f"pl.Array(pl.{dtype.inner}, length), and if they are sets, give it the kind pg.Set"
+        )
     kind = "pg.Set" if family is Family.LIST else "pg.Categorical"
     cure = f"give it one, as in kinds={{{name!r}: {kind}}}"
-    if family is Family.STRUCT:
-        cure += f", or split it with .unnest({name!r})"
-    elif family is Family.OPAQUE:
-        cure = dtypes.cure_for_opaque(name, dtype)
-    raise GowerTypeError(
-        f"column {name!r} has dtype {dtype}, for which no kind is inferred; {cure}, or leave it "
-        f"out with on=pl.exclude({name!r})"
+    return f"{cure}, or split it with .unnest({name!r})" if family is Family.STRUCT else cure
+
+
+def _spread_out(name: str, size: int) -> str:
+    """A vector's elements are quantities, which together should weigh as much as one column."""
+    fields = f"[{name + '_'!r} + str(at) for at in range({size})]"
+    pattern = f"^{re.escape(name)}_[0-9]+$"
+    return (
+        f"give each element a column with .with_columns(pl.col({name!r}).arr.to_struct({fields}))"
+        f".unnest({name!r}) and let them count as one with "
+        f"weights={{pl.selectors.matches({pattern!r}): 1 / {size}}}"
     )

@@ -29,18 +29,15 @@ def phrases_for(column: Column, centroid: Centroid, shares_present: Floats) -> l
     """`shares_present` says how many of each cluster's rows have a value."""
     name, write, comparatives = column.name, _writer_for(column), _comparatives(column)
     phrases = []
-    for present, mean, mode, share, overall, overall_share, _, _, effect in zip(
-        *(field.tolist() for field in (shares_present, *centroid)), strict=True
+    described = (centroid.mean, centroid.overall_mean, centroid.effect, centroid.level)
+    level_shares = (centroid.level_share, centroid.overall_level_share)
+    for present, mean, overall, effect, level, share, overall_share in zip(
+        *(field.tolist() for field in (shares_present, *described, *level_shares)), strict=True
     ):
         if math.isnan(effect):
             phrase = f"{name} is {'mostly ' if present else ''}missing"
-        elif mode is not None and math.isnan(mean):
-            verb = "is" if share >= 0.5 else "is most often"
-            verb = "is less often" if effect <= -_SMALL_EFFECT else verb
-            shares = f"{percentage(share)}, overall {percentage(overall_share)}"
-            phrase = (
-                f"{name} {verb} {shortened(mode.strip() or repr(mode), _LONGEST_VALUE)} ({shares})"
-            )
+        elif level is not None:
+            phrase = _about_level(name, level, share, overall_share, effect)
         elif math.isnan(mean):
             phrase = f"{name} is spread all round"
         elif isinstance(column.kind, Circular):
@@ -55,6 +52,14 @@ def phrases_for(column: Column, centroid: Centroid, shares_present: Floats) -> l
             phrase += f"; {percentage(present)} have a value"
         phrases.append(phrase)
     return phrases
+
+
+def _about_level(name: str, level: str, share: float, overall: float, effect: float) -> str:
+    level = shortened(level.strip() or repr(level), _LONGEST_VALUE)
+    shares = f"{percentage(share)}, overall {percentage(overall)}"
+    if effect < _SMALL_EFFECT:
+        return f"typical {name} ({level} {shares})"
+    return f"{name} {'is' if share > 0.5 else 'is more often'} {level} ({shares})"
 
 
 def _comparatives(column: Column) -> tuple[str, str]:

@@ -29,12 +29,15 @@ def require_column(
         raise GowerValueError(f"{option} names column {name!r}, which {table} lacks; {hint}")
 
 
+def entries_of(names: Any) -> list[Any]:
+    is_many = isinstance(names, Iterable) and not isinstance(names, str | pl.DataType | type)
+    return list(names) if is_many else [names]
+
+
 def expand(schema: pl.Schema, names: Names, option: str, hidden: Collection[str] = ()) -> list[str]:
     """A string is one name, never a pattern. Selectors and dtypes skip the hidden columns."""
     found: list[str] = []
-    is_many = isinstance(names, Iterable) and not isinstance(names, str | pl.DataType | type)
-    entries: Any = names if is_many else [names]
-    for entry in entries:
+    for entry in entries_of(names):
         if isinstance(entry, pl.DataType | DataTypeClass):
             entry = cs.by_dtype(entry)
         if not isinstance(entry, pl.Expr):

@@ -138,6 +138,8 @@ def _column_of(row: dict[str, Any], functions: Mapping[str, Kind]) -> Column:
     ranks = None if row["ranks"] is None else sorted(map(_read, row["ranks"]))
     if kind_type is kinds.Ordinal and row["levels"] is None and ranks is None:
         raise GowerValueError("an Ordinal needs levels or ranks; fit again with that kind")
+    if row["exact"] is None and kind_type in (kinds.Text, kinds.Set):
+        row["exact"] = True  # It was written before these kinds could clean their text.
     if kind_type is not kinds.Custom:
         names = (field.name for field in fields(kind_type))
         kind = kind_type(**{option: row[option] for option in names if row.get(option) is not None})

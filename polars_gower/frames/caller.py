@@ -5,7 +5,7 @@ import warnings
 
 from polars_gower.errors import GowerWarning
 
-_LIBRARIES = ("polars_gower", "polars")
+_LIBRARIES = ("polars_gower", "polars", "sklearn")
 
 
 class Caller:

@@ -24,11 +24,13 @@ class FillableColumns:
         self._inputs, self._kinds = inputs, given_kinds(inputs, options)
         ours, theirs = inputs.left.schema, inputs.right.schema
         hidden = inputs.keys | added_by_verbs(ours, "")
-        if chosen is None:
-            hidden |= {name for name in ours if dtypes.family_of(ours[name]) is Family.OPAQUE}
-            self._names = [name for name in ours if name in theirs and name not in hidden]
-        else:
-            self._names = selection.expand(ours, chosen, "columns", hidden)
+        shared = [name for name in ours if name in theirs and name not in hidden]
+        self._usual = [name for name in shared if dtypes.family_of(ours[name]) is not Family.OPAQUE]
+        self._names, self.named = self._usual, set[str]()
+        if chosen is not None:
+            entries = selection.entries_of(chosen)
+            self._names = selection.expand(ours, entries, "columns", hidden)
+            self.named = {entry for entry in entries if isinstance(entry, str)}
         for name in self._names:
             inputs.right.require(name, "columns")
         self.schema = pl.Schema(ours | {name: self._result_dtype(name) for name in self._names})
@@ -40,6 +42,17 @@ class FillableColumns:
         for name in self._names:
             found = dtypes_of(name, Categorical(), self._inputs.sources, may_read_rows=True)
             columns.append(compared.get(name) or self._uncompared(name, found))
+        return columns
+
+    def possible_markers(self, spec: Spec) -> list[Column]:
+        """The columns whose values might show that a null means "none"."""
+        compared = {column.name: column for column in spec.columns}
+        ours, theirs, columns = self._inputs.left.schema, self._inputs.right.schema, []
+        for name in self._usual:
+            dtype = theirs[name]
+            is_plain = dtypes.family_of(dtype) not in _NOT_INFERRED
+            if is_plain and (name in compared or dtypes.are_comparable(ours[name], dtype)):
+                columns.append(compared.get(name) or Column(name, dtype, Categorical()))
         return columns
 
     def _uncompared(self, name: str, found: list[pl.DataType]) -> Column:

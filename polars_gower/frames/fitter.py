@@ -111,13 +111,11 @@ class Inferring(Fitter):
     def check(self, spec: Spec, statistics: Mapping[str, Statistics]) -> None:
         """Refuse, or warn of, the inferred columns that are probably not what they seem."""
         refuse_misread_text(statistics)
-        is_alone = len(spec.columns) == 1
-        for column in spec.columns:
-            if column.is_inferred:
-                for message in suspicions(
-                    column.name, column.kind, statistics[column.name], is_alone
-                ):
-                    self.caller.warn(message)
+        is_alone, inputs = len(spec.columns) == 1, self._inputs
+        wants_id = self._options.takes_id and inputs.id is None
+        for name, kind in ((each.name, each.kind) for each in spec.columns if each.is_inferred):
+            for message in suspicions(name, kind, statistics[name], is_alone, wants_id):
+                self.caller.warn(message)
 
     def _check_split(self, spec: Spec, ours: ValuesByName, theirs: ValuesByName) -> None:
         for column in (column for column in spec.columns if column.is_inferred):

@@ -1,6 +1,7 @@
 """Filling the nulls of a table from each row's nearest donors, a column at a time."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -9,19 +10,24 @@ from polars_gower.columns import dtypes
 from polars_gower.columns.checks.conversion import quoted
 from polars_gower.columns.donated_values import DonatedValues
 from polars_gower.columns.kinds import Categorical, Column
+from polars_gower.columns.meant_nulls import markers_of
 from polars_gower.columns.missing import are_present, is_all_missing, with_missing_values
 from polars_gower.columns.series import as_nulls
+from polars_gower.frames.fillable_columns import FillableColumns
 from polars_gower.frames.neighbour_request import Request
 from polars_gower.frames.query_batches import Batch, EncodedInputs
-from polars_gower.metric.distinct import distinct_rows
-from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints
+from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints, split_evenly
 from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.like_queries import LikeQueries
+from polars_gower.search.like_queries import LikeQueries, without_unmatched_labels
 from polars_gower.search.ranking import Ranked
+from polars_gower.search.shared_donors import donors_in_lists, list_length
 from polars_gower.search.votes import Votes
 
 _NO_DONOR = 1  # The tag of a target that casts no vote, which the queries skip.
+_NULLS_FOR_A_SHARED_LIST = 3  # With fewer, a row's short searches are quicker than a long one.
+_SHARE_FOR_ALL_LISTS = 0.6  # If all rows of one table ask, a pair is measured once for both.
+_BYTES_PER_LISTED = 48
 _MOST_NAMES_LISTED = 10
 _FEW_DONORS, _FEWEST_ROWS_TO_WARN = 0.1, 100
 
@@ -32,13 +38,20 @@ class Imputer:
     def __init__(
         self,
         encoded: EncodedInputs,
-        columns: list[Column],
-        schema: pl.Schema,
+        fillable: FillableColumns,
         request: Request,
+        fills_everything: bool,
         runner: Runner,
     ) -> None:
+        """With `fills_everything`, a null without a donor gets the vote of all the donors."""
+        schema, spec = fillable.schema, encoded.metric.spec
+        columns = fillable.under(spec)
         self._encoded, self._schema, self._runner = encoded, schema, runner
-        self._request = request.at_most_all_of(encoded.index)
+        self._request, self._fills_everything = (
+            request.at_most_all_of(encoded.index),
+            fills_everything,
+        )
+        self._left_as_none: Counter[str] = Counter()
         self._left_missing: Counter[str] = Counter()
         left, donors = encoded.tables.left, encoded.tables.right
         holed = {column.name for column in with_missing_values(left, columns)}
@@ -53,6 +66,12 @@ class Imputer:
             if column.name in holed
         ]
         self._counts = self._counts_of_targets()
+        self._doubtful = {  # The columns that nobody has asked for by name, with their nulls.
+            each.column.name: each.ranks == 0
+            for each in self._donated
+            if not (fills_everything or each.column.name in fillable.named)
+        }
+        self._markers = markers_of(donors, self._doubtful, fillable.possible_markers(spec))
         neighbours = encoded.checked.left_height * self._request.k if self._donated else 0
         if (needed := self._request.bytes_to_rank(neighbours, runner)) > NEGLIGIBLE:
             runner.require(needed, f"ranking {self._request.k:,} donors a row", "pass a smaller k=")
@@ -62,20 +81,42 @@ class Imputer:
             series.name: series if series.dtype == dtype else as_nulls(series).cast(dtype)
             for series, dtype in zip(batch.frame, self._schema.dtypes(), strict=True)
         }
+        nulls = [self._nulls_to_fill(each.column, columns, batch) for each in self._donated]
+        agreed = self._from_shared_lists(batch, nulls)
         seeds = self._request.seeds_for(batch, self._encoded.inputs)
-        for donated in self._runner.progress.over(self._donated, "columns"):
+        jobs = list(zip(self._donated, nulls, agreed, strict=True))
+        for donated, rows, ranks in self._runner.progress.over(jobs, "columns"):
             name = donated.column.name
-            rows = np.flatnonzero(~are_present(columns[name], donated.column.kind))
-            ranks = self._agreed(donated, batch, rows, seeds)
+            ranks[ranks == 0] = self._searched(donated, batch, rows[ranks == 0], seeds)
+            if self._fills_everything and not ranks.all():
+                ranks[ranks == 0] = self._vote_of_all(donated)
             columns[name] = donated.written_into(columns[name], rows[ranks > 0], ranks[ranks > 0])
             self._left_missing[name] += int(np.count_nonzero(ranks == 0))
         return pl.DataFrame(columns)
 
-    def warning_of_few_donors(self) -> str | None:
+    def warnings(self) -> Iterator[str]:
+        """Once every batch is filled."""
+        messages = (self._about_few_donors(), self._about_meant_nulls(), self._about_nulls_left())
+        return filter(None, messages)
+
+    def _about_meant_nulls(self) -> str | None:
+        names = [name for name, count in self._left_as_none.items() if count]
+        if not names:
+            return None
+        places = [f"in {name!r} where {self._markers[name]}" for name in names]
+        return (
+            f"impute left the nulls {_listed(places)}, since such rows never have a value there "
+            f'and null seems to mean "none"; to fill them all the same, pass columns={names!r}'
+        )
+
+    def _about_few_donors(self) -> str | None:
         """Nulls in nearly every row often mean "none", such as no pool, and are no gaps to fill."""
         rows = self._encoded.tables.right.height
-        counts = {each.column.name: np.count_nonzero(each.ranks) for each in self._donated}
-        names = [name for name, count in counts.items() if 0 < count < _FEW_DONORS * rows]
+        names = [
+            name
+            for name, is_null in self._doubtful.items()
+            if 0 < rows - is_null.sum() < _FEW_DONORS * rows and name not in self._markers
+        ]
         if not names or rows < _FEWEST_ROWS_TO_WARN:
             return None
         return (
@@ -84,14 +125,12 @@ class Imputer:
             "columns to fill with columns="
         )
 
-    def warning_of_nulls_left(self) -> str | None:
+    def _about_nulls_left(self) -> str | None:
         counts = [f"{count:,} in {name!r}" for name, count in self._left_missing.items() if count]
         if not counts:
             return None
-        if len(counts) > _MOST_NAMES_LISTED:
-            counts[_MOST_NAMES_LISTED:] = [f"some in {len(counts) - _MOST_NAMES_LISTED:,} more"]
         return (
-            f"impute found no donor for some nulls, and left them: {', '.join(counts)}. A donor "
+            f"impute found no donor for some nulls, and left them: {_listed(counts)}. A donor "
             "has a value in the column, is of the row's by= group and has a distance to the row; "
             "give more donors, or choose the columns to fill with columns="
         )
@@ -105,7 +144,7 @@ class Imputer:
         index, order, counts = self._encoded.index, self._encoded.grouping.order, {}
         copy_of = np.arange(len(order))
         if self._request.ties == "all" and self._donated and len(order):
-            copy_of = distinct_rows(index.targets, index.groups).owners
+            copy_of = index.distinct.owners
         has_copies = np.bincount(copy_of)[copy_of] > 1
         for donated in self._donated:
             ranks = donated.ranks[order]
@@ -116,7 +155,50 @@ class Imputer:
             counts[donated.column.name] = own
         return counts
 
-    def _agreed(
+    def _nulls_to_fill(self, column: Column, columns: dict[str, pl.Series], batch: Batch) -> Ints:
+        is_null = ~are_present(columns[column.name], column.kind)
+        if marker := self._markers.get(column.name):
+            means_none = is_null & marker.rows_of(batch.frame)
+            self._left_as_none[column.name] += int(means_none.sum())
+            is_null &= ~means_none
+        return np.flatnonzero(is_null)
+
+    def _from_shared_lists(self, batch: Batch, nulls: list[Ints]) -> list[Ints]:
+        """For each column's nulls, the ranks that one search for each row settles; else 0."""
+        index, request, runner = self._encoded.index, self._request, self._runner
+        agreed = [np.zeros(len(rows), np.int64) for rows in nulls]
+        counts = np.bincount(np.concatenate([np.empty(0, np.int64), *nulls]))
+        several = np.flatnonzero(counts >= _NULLS_FOR_A_SHARED_LIST)
+        if not (len(several) and len(index.targets)):
+            return agreed
+        if len(several) > _SHARE_FOR_ALL_LISTS * batch.frame.height:
+            several = np.arange(batch.frame.height)
+        donors = [each.ranks[self._encoded.grouping.order] > 0 for each in self._donated]
+        share = np.average([each.mean() for each in donors], weights=list(map(len, nulls)))
+        length = list_length(request.k, float(share))
+
+        step = runner.fitting(runner.tuning.neighbours_per_batch, _BYTES_PER_LISTED) // length + 1
+        for part in split_evenly(len(several), step):
+            queries = request.queries_among(batch, batch.queries.take(several[part]), index, runner)
+            # Ties that matter are left to the searches, so their order here is free.
+            queries = queries._replace(prefers_like_nulls=False)
+            found = index.nearest(
+                batch.comparison, queries, length, runner, is_sorted=True, stage="neighbours"
+            )
+            list_of_row = np.full(batch.frame.height, NOT_FOUND)
+            list_of_row[several[part]] = np.arange(len(queries.rows))
+            for donated, is_donor, rows, ranks in zip(
+                self._donated, donors, nulls, agreed, strict=True
+            ):
+                listed = np.flatnonzero(list_of_row[rows] != NOT_FOUND)
+                is_settled, ranked = donors_in_lists(
+                    found, list_of_row[rows[listed]], is_donor, request.k, request.ties == "all"
+                )
+                if is_settled.any():
+                    ranks[listed[is_settled]] = self._voted(donated, ranked, is_donor.astype(int))
+        return agreed
+
+    def _searched(
         self, donated: DonatedValues, batch: Batch, rows: Ints, seeds: Array | None
     ) -> Ints:
         """The rank of the value that each of these rows gets, or 0 if it has no donor."""
@@ -126,7 +208,9 @@ class Imputer:
             return agreed
         queries = batch.queries.take(rows)._replace(tags=np.full(len(rows), _NO_DONOR))
         if seeds is None:
-            like = LikeQueries.among(queries, batch.comparison.left)
+            asking = batch.comparison.left.take(queries.rows)
+            asking = without_unmatched_labels(asking, encoded.index.targets, counts > 0)
+            like = LikeQueries.among(queries._replace(rows=np.arange(len(rows))), asking)
         else:  # Each row draws for itself.
             like = LikeQueries(np.arange(len(rows)), np.arange(len(rows) + 1))
             seeds = seeds[rows]
@@ -135,10 +219,10 @@ class Imputer:
 
         for ranked in request.ranked(index, batch.comparison, queries, seeds, runner):
             copies, owners = like.copies_of(ranked.queries[0], ranked.queries[-1])
-            agreed[copies] = self._voted(donated, ranked)[owners]
+            agreed[copies] = self._voted(donated, ranked, counts)[owners]
         return agreed
 
-    def _voted(self, donated: DonatedValues, ranked: Ranked) -> Ints:
+    def _voted(self, donated: DonatedValues, ranked: Ranked, counts: Ints) -> Ints:
         donors = self._encoded.grouping.order[ranked.targets]
         is_found = ranked.targets != NOT_FOUND  # Or else it is one vote for rank 0.
         # Where all ties are kept, their order must not count: it may be that of the rows.
@@ -146,8 +230,23 @@ class Imputer:
         votes = Votes(
             queries=ranked.queries,
             values=np.where(is_found, donated.ranks[donors], 0),
-            counts=np.where(is_found, self._counts[donated.column.name][ranked.targets], 1),
+            counts=np.where(is_found, counts[ranked.targets], 1),
             nearness=np.cumsum(is_farther),
             turns=None if donated.turns is None else np.nan_to_num(donated.turns[donors]),
         ).up_to(self._request.k)
-        return votes.lower_medians() if donated.column.kind.is_quantity else votes.modes()
+        return _agreed(votes, donated)
+
+    def _vote_of_all(self, donated: DonatedValues) -> int:
+        ranks, donors, counts = np.unique(donated.ranks, return_index=True, return_counts=True)
+        turns, same = None if donated.turns is None else donated.turns[donors], 0 * ranks
+        votes = Votes(same, ranks, counts, same, turns).take(ranks > 0)
+        return int(_agreed(votes, donated)[0]) if ranks.any() else 0
+
+
+def _agreed(votes: Votes, donated: DonatedValues) -> Ints:
+    return votes.lower_medians() if donated.column.kind.is_quantity else votes.modes()
+
+
+def _listed(entries: list[str]) -> str:
+    more = len(entries) - _MOST_NAMES_LISTED
+    return ", ".join(entries[:_MOST_NAMES_LISTED]) + (f" and in {more:,} more" if more > 0 else "")

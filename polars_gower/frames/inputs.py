@@ -11,7 +11,6 @@ from polars_gower.columns.dtypes import MEASURABLE, family_of
 from polars_gower.columns.kinds import Categorical
 from polars_gower.columns.kinds.base import check_amount
 from polars_gower.columns.numbers import amount_in
-from polars_gower.columns.ranks import plain
 from polars_gower.columns.windows import Bound
 from polars_gower.errors import GowerTypeError, GowerValueError
 from polars_gower.frames.dtype_clashes import dtypes_of
@@ -100,10 +99,3 @@ class Inputs(NamedTuple):
                         "equal"
                     )
                 amount_in(bound, name, dtype)
-
-    def with_labels_only(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Without the rows whose label is null."""
-        if self.labels is None:
-            return frame
-        labels = plain(frame.get_column(self.labels))
-        return frame.filter(labels.is_not_null()) if labels.has_nulls() else frame

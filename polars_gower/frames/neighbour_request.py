@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from polars_gower.errors import GowerValueError, check_choice, check_count, check_flag, check_number
+from polars_gower.errors import GowerValueError, as_flag, check_choice, check_count, check_number
 from polars_gower.frames.ids import id_keys
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import Options
@@ -47,7 +47,7 @@ class Request(NamedTuple):
         check_number("max_distance", limit)
         check_choice("ties", ties, get_args(Ties))
         check_count("seed", seed, least=0)
-        check_flag("replace", replace)
+        replace = as_flag("replace", replace)
         if ties == "all" and not replace:
             raise GowerValueError(
                 'replace=False gives a row at most k matches, and ties="all" could give it more; '

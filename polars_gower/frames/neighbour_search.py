@@ -14,15 +14,15 @@ from polars_gower.frames.lazy import batched, whole
 from polars_gower.frames.neighbour_request import Request
 from polars_gower.frames.options import Options
 from polars_gower.frames.paired_inputs import PairedInputs
-from polars_gower.frames.query_batches import Batch, EncodedInputs, shuffled_order
+from polars_gower.frames.query_batches import Batch, EncodedInputs
 from polars_gower.frames.results import check_row_limit, frame_of
+from polars_gower.frames.shared_rows import shared_rows_warning
 from polars_gower.frames.sources import Frame, collected
 from polars_gower.matching.optimal import optimal_matches
 from polars_gower.metric.comparison import Comparison
 from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, split_evenly
 from polars_gower.runtime.memory import NEGLIGIBLE
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.like_queries import LikeQueries
 from polars_gower.search.queries import Queries
 from polars_gower.search.ranking import Ranked
 
@@ -54,7 +54,7 @@ def search_neighbours(
     *,
     keeps_columns: bool,
 ) -> Frame:
-    is_lazy, shuffling_seed = inputs.left.is_lazy, None if request.replaces else request.seed
+    is_lazy = inputs.left.is_lazy
     if is_lazy and not request.replaces:
         # A matching needs all the rows, and may be refused late: that must not harm a sink's file.
         def on_held_rows(frame: pl.DataFrame) -> pl.DataFrame:
@@ -67,10 +67,11 @@ def search_neighbours(
     def produce(wanted: int | None, runner: Runner) -> Generator[pl.DataFrame | None]:
         tables = PairedInputs.read(inputs, fitter, keeps_columns=keeps_columns)
         spec = fitter.fit(tables.fitted_on, runner)
-        encoded = EncodedInputs(
-            tables, spec, runner, ranks_ties=True, shuffling_seed=shuffling_seed
-        )
+        encoded = EncodedInputs(tables, spec, runner, ranks_ties=True)
         asked = request.at_most_all_of(encoded.index)
+        is_join = keeps_columns and inputs.labels is None
+        if is_join and (message := shared_rows_warning(tables, spec, request.replaces)):
+            fitter.caller.warn(message)
         row_bytes = _BYTES_PER_MATCH + 8 * len(schema)
         if keeps_columns:
             row_bytes += _carried_bytes(tables)
@@ -127,11 +128,11 @@ def _one_to_one(
     request: Request,
     runner: Runner,
 ) -> Iterator[Ranked]:
-    def by_value() -> Ints:
-        return LikeQueries.among(queries, comparison.left).order
-
-    order = shuffled_order(comparison.left, encoded.checked.left_id_ranks, by_value, request.seed)
-    yield optimal_matches(encoded.index, comparison, queries, request.k, order, runner)
+    ranks = encoded.checked.left_id_ranks
+    order = np.arange(len(queries.rows)) if ranks is None else np.argsort(ranks, stable=True)
+    yield optimal_matches(
+        encoded.index, comparison, queries, request.k, order, request.seed, runner
+    )
 
 
 def _expected_count(encoded: EncodedInputs, k: int) -> int:

@@ -15,9 +15,9 @@ from polars_gower.columns.spec import check_combination
 from polars_gower.errors import (
     GowerTypeError,
     GowerValueError,
+    as_flag,
     check_choice,
     check_count,
-    check_flag,
     check_number,
 )
 from polars_gower.frames.sources import Input
@@ -128,6 +128,10 @@ class ClusterOptions(_Distance, _Groups, _Prefix, _Linking, _Picking): ...
 class LabelOptions(ClusterOptions, _Shaping): ...
 
 
+class WithClustersOptions(LabelOptions, total=False):
+    allow_single_cluster: bool
+
+
 class EmbedOptions(_Distance, _Groups, _Prefix, _Filling): ...
 
 
@@ -148,6 +152,7 @@ DEFAULTS: Mapping[str, Any] = {
     "square": False,
     "rule": "sum",
     "refine": False,
+    "allow_single_cluster": False,
     "prefer_complete": True,
     "prefix": "",
     "_tuning": Tuning(),
@@ -177,6 +182,7 @@ class Options:
     linkage: Linkage  # For k-medoids, that of the tree which it starts from.
     min_size: int | None
     refines: bool
+    allows_single_cluster: bool
     fill_distance: float | None
     prefer_complete: bool
     prefix: str
@@ -184,6 +190,7 @@ class Options:
     memory_limit: float | None
     executor: Any
     tuning: Tuning
+    takes_id: bool = True  # The estimators do not.
 
     @staticmethod
     def parse(given: Mapping[str, Any]) -> Options:
@@ -191,8 +198,9 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None}
         value = {**DEFAULTS, **given}
         check_combination(value["combine"], value["min_coverage"], value["nulls"])
-        for name in ("prefer_complete", "refine"):
-            check_flag(name, value[name])
+        for name in ("prefer_complete", "refine", "square", "allow_single_cluster", "progress"):
+            if name in given:
+                value[name] = as_flag(name, given[name])
         for name in ("min_size", "min_samples"):
             if name in given:
                 check_count(name, given[name])
@@ -224,10 +232,11 @@ class Options:
             linkage=_linkage(value),
             min_size=int(given["min_size"]) if "min_size" in given else None,
             refines=value["refine"],
+            allows_single_cluster=value["allow_single_cluster"],
             fill_distance=float(given["fill_distance"]) if "fill_distance" in given else None,
             prefer_complete=value["prefer_complete"],
             prefix=value["prefix"],
-            progress=given.get("progress"),
+            progress=value.get("progress"),
             memory_limit=given.get("memory_limit"),
             executor=given.get("executor"),
             tuning=replace(value["_tuning"], threads=threads),
@@ -264,7 +273,7 @@ _RULES = {rule.name.lower(): rule for rule in Rule}
 
 
 def _linkage(value: Mapping[str, Any]) -> Linkage:
-    method, rule, is_squared = value["method"], value["rule"], bool(value["square"])
+    method, rule, is_squared = value["method"], value["rule"], value["square"]
     if "medoid" in str(method).lower():
         raise GowerValueError(f'unknown method {method!r}; k-medoids is method="pam"')
     check_choice("method", method, _METHODS)

@@ -53,7 +53,7 @@ def all_pairs(
     size.require(count, runner)
     runner.progress.begin("pairs", count)
     step = runner.tuning.pairs_per_batch * _BYTES_PER_PAIR // size.bytes_per_pair
-    pairs_per_step = step * _batches_per_step(step * size.bytes_per_pair, runner.memory_limit)
+    pairs_per_step = step * runner.fitting(_BATCHES_PER_STEP, step * size.bytes_per_pair)
     right_rows = encoded.grouping.order.astype(np.uint32)
 
     def pairs_of(batch: Batch) -> Iterator[Pairs]:
@@ -70,13 +70,6 @@ def all_pairs(
                 yield Pairs(rows[piece], others[piece], distances[piece])
 
     return ((batch, pairs) for batch in batches for pairs in pairs_of(batch))
-
-
-def _batches_per_step(batch_bytes: int, memory_limit: float | None) -> int:
-    """Under a tight limit, fewer. A step is still being read while the next is measured."""
-    if memory_limit is None:
-        return _BATCHES_PER_STEP
-    return int(np.clip(memory_limit / (2 * batch_bytes), 1, _BATCHES_PER_STEP))
 
 
 def close_pairs(

@@ -39,7 +39,7 @@ class PairedInputs(NamedTuple):
     def read(
         inputs: Inputs, fitter: Fitter, *, may_stream: bool = True, keeps_columns: bool = False
     ) -> "PairedInputs":
-        """With labels, the right table is the rows that have one, and they alone set the ranges."""
+        """With labels, the right table alone sets the ranges."""
         left = inputs.left.frame if keeps_columns else fitter.narrowed(inputs.left.frame)
         is_labelled = inputs.labels is not None
         ignores_left = isinstance(fitter, Given) or is_labelled or not inputs.has_other
@@ -52,7 +52,7 @@ class PairedInputs(NamedTuple):
         elif keeps_columns and not is_labelled:
             right = collected(inputs.right.frame)
         else:
-            right = inputs.with_labels_only(collected(fitter.narrowed(inputs.right.frame)))
+            right = collected(fitter.narrowed(inputs.right.frame))
         fitted_on = [right] if ignores_left else [collected(left), right]
         return PairedInputs(inputs, left, right, fitted_on, fitter.caller)
 

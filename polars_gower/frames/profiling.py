@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.centroids import Centroid
+from polars_gower.columns.centroids import DIGITS_OF_AN_EFFECT, Centroid
 from polars_gower.columns.checks.inferred_columns import refuse_misread_text
 from polars_gower.columns.checks.value_statistics import held_statistics
 from polars_gower.columns.kinds import Column
@@ -30,8 +30,8 @@ _PROFILE = {
     "overall_median": pl.Float64,
     "effect": pl.Float64,
     "summary": pl.String,
+    "level": pl.String,
 }
-_DIGITS_OF_AN_EFFECT = 12  # So that rounding breaks no tie.
 _LEAST_SHARE_PRESENT = 0.2  # Of a cluster's rows. Fewer values than that do not describe it.
 _FEWEST_ROWS_FOR_THREADS = 10_000
 
@@ -59,7 +59,10 @@ def profile_of(inputs: Inputs, options: Options, top: int | None) -> Frame:
         def centroid_of(column: Column) -> Centroid:
             centroid = column.kind.centroid(column, values[column.name], labels)
             is_telling = shares_present[column.name] >= _LEAST_SHARE_PRESENT
-            return centroid._replace(effect=np.where(is_telling, centroid.effect, np.nan))
+            return centroid._replace(
+                effect=np.where(is_telling, centroid.effect, np.nan),
+                level=np.where(is_telling, centroid.level, np.array(None)),
+            )
 
         if len(labels) < _FEWEST_ROWS_FOR_THREADS:
             centroids = list(map(centroid_of, spec.columns))
@@ -75,18 +78,18 @@ def profile_of(inputs: Inputs, options: Options, top: int | None) -> Frame:
                 column, centroid.take(own), shares_present[column.name][own]
             )
 
-        mean, mode, *numbers = (field[kept] for field in table)
+        mean, mode, *numbers, level, _, _ = (field[kept] for field in table)
         names = pl.Series([column.name for column in spec.columns]).gather(places)
-        modes, summary = (pl.Series(texts.tolist(), dtype=pl.String) for texts in (mode, summaries))
+        modes, *texts = (pl.Series(t.tolist(), dtype=pl.String) for t in (mode, summaries, level))
         leading = [*grouped.keys_of(clusters, list(keys)), sizes[clusters]]
-        return frame_of(schema, [*leading, names, mean, modes, *numbers, summary])
+        return frame_of(schema, [*leading, names, mean, modes, *numbers, *texts])
 
     return on_whole_table(fitter.narrowed(inputs.left.frame), schema, options, compute)
 
 
 def largest_first(effects: Floats) -> Ints:
     """The order along the last axis by size. Ties keep their order, and NaN comes last."""
-    return np.argsort(-np.abs(effects).round(_DIGITS_OF_AN_EFFECT), stable=True)
+    return np.argsort(-np.abs(effects).round(DIGITS_OF_AN_EFFECT), stable=True)
 
 
 def _kept(effects: Floats, top: int | None) -> tuple[Ints, Ints]:

@@ -1,13 +1,13 @@
 """The right table encoded as targets, and the left one as batches of queries that meet them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polars_gower.columns.fitted_metric import FittedMetric
-from polars_gower.columns.ranks import group_numbers
+from polars_gower.columns.ranks import dense_ranks
 from polars_gower.columns.series import as_positions, gathered
 from polars_gower.columns.spec import Spec
 from polars_gower.columns.windows import BoundedColumn
@@ -40,18 +40,9 @@ class EncodedInputs:
     """Targets lie by group, and `grouping.order` gives each one's row in the right table."""
 
     def __init__(
-        self,
-        tables: PairedInputs,
-        spec: Spec,
-        runner: Runner,
-        *,
-        ranks_ties: bool = False,
-        shuffling_seed: int | None = None,
+        self, tables: PairedInputs, spec: Spec, runner: Runner, *, ranks_ties: bool = False
     ) -> None:
-        """With `ranks_ties`, a group's targets lie in the order in which they win ties.
-
-        With a seed, that is a random order, which does not depend on that of the rows.
-        """
+        """With `ranks_ties`, a group's targets lie in the order in which they win ties."""
         self.tables, self.inputs, self._runner = tables, tables.inputs, runner
         self.checked = checked = tables.check(spec)
         is_streamed, held_rows = isinstance(tables.left, pl.LazyFrame), tables.right.height
@@ -68,9 +59,6 @@ class EncodedInputs:
             for name, bound in self.inputs.bounds.items()
         }
         ranks = self._tie_ranks() if ranks_ties else None
-        if shuffling_seed is not None:
-            order = shuffled_order(self.metric.reference, ranks, self._by_value, shuffling_seed)
-            ranks = inverse_of(order)
         self.grouping = Grouping.of(tables.right, self.inputs.by, ranks)
         self.index = self._index(is_reordered=ranks is not None or bool(self.inputs.by))
 
@@ -126,17 +114,16 @@ class EncodedInputs:
         return [*columns, gathered(self.tables.right.get_column(inputs.id_right), others)]
 
     def _tie_ranks(self) -> Ints | None:
-        """By id; or by label and then by value, so that the labelled rows' order cannot matter."""
+        """By id; or by label, null last, and then by value, so that row order cannot matter."""
         if self.inputs.labels is None:
-            return self.checked.right_id_ranks
-        labels = group_numbers([self.tables.right], [self.inputs.labels])
+            ranks, is_empty = self.checked.right_id_ranks, lacks_coverage(self.metric.reference)
+            if not is_empty.any():
+                return ranks
+            # Empty rows go last, so that they move no other row and change no draw.
+            return (np.arange(len(is_empty)) if ranks is None else ranks) + len(is_empty) * is_empty
+        labels = dense_ranks(self.tables.right.get_column(self.inputs.labels))
+        labels[labels == 0] = len(labels) + 1
         return inverse_of(distinct_rows_by(self.metric.reference, [labels]).order)
-
-    def _by_value(self) -> Ints:
-        """An order of the right rows by all that can decide a match."""
-        keys = [group_numbers([self.tables.right], self.inputs.by)]
-        keys += [column.ranks for column in self._bounded.values()]
-        return distinct_rows_by(self.metric.reference, keys).order
 
     def _index(self, is_reordered: bool) -> Index:
         order, targets = self.grouping.order, self.metric.reference
@@ -177,18 +164,6 @@ class EncodedInputs:
         keys = self.grouping.keys(right, self.inputs.by, np.arange(count))
         with_empty_group = np.append(groups, groups[-1])
         return Ranges.within(with_empty_group, matching_groups(keys, count, frame))
-
-
-def shuffled_order(
-    table: Table, id_ranks: Ints | None, by_value: Callable[[], Ints], seed: int
-) -> Ints:
-    """Rows are shuffled from the order of their ids, or else of their values.
-
-    Those without any distance go last, so that they change nothing for the others.
-    """
-    order = by_value() if id_ranks is None else np.argsort(id_ranks, stable=True)
-    is_idle = lacks_coverage(table)[order]
-    return np.append(np.random.default_rng(seed).permutation(order[~is_idle]), order[is_idle])
 
 
 def pair_columns(inputs: Inputs) -> list[tuple[str, pl.DataType]]:

@@ -1,5 +1,6 @@
 """The schemas and frames of results, and the columns that verbs add to a table."""
 
+import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -49,36 +50,40 @@ def check_row_limit(rows: int, wanted: int | None, advice: str) -> None:
 
 
 def added_by_verbs(schema: pl.Schema, prefix: str) -> set[str]:
-    """Our labels, and what was added beside them, describe a clustering and not the rows."""
-    labels = {name for name in ("cluster", f"{prefix}cluster") if name in schema}
-    found = {name for name in labels if schema[name].is_integer()}
-    # The others are known by standing side by side, under any prefix.
-    for before, first, second in zip(["", *schema], schema, schema.names()[1:], strict=False):
-        if first.endswith("is_clustroid"):
-            start = first.removesuffix("is_clustroid")
-            found |= {first, second} if second == f"{start}silhouette" else set()
-        elif first.endswith("distance"):
-            start = first.removesuffix("distance")
-            are_ours = (before, second) == (f"{start}cluster", f"{start}coverage")
-            found |= {first, second} if are_ours else set()
-    return found | set(axes_in(schema))
+    """Our labels, and what was added beside them, describe a clustering and not the rows.
+
+    They are known by their exact names, bare or under this prefix. A name that other tables have
+    too, such as `distance`, counts only beside the others that came with it.
+    """
+    found: set[str] = set()
+    for start in {"", prefix}:
+        label = f"{start}cluster"
+        if label in schema and schema[label].is_integer():
+            found.add(label)
+        details, assigned = ([start + name for name in names] for names in (DETAILS, ASSIGNED))
+        if _stand_together(details, schema):
+            found.update(details)
+        if _stand_together([label, *assigned], schema):
+            found.update(assigned)
+        found.update(axes_in(schema, start))
+    return found
+
+
+def _stand_together(names: list[str], schema: pl.Schema) -> bool:
+    if names[0] not in schema:
+        return False
+    first = schema.names().index(names[0])
+    return schema.names()[first : first + len(names)] == names
 
 
 def axis_names(dimensions: int) -> list[str]:
     return [f"axis_{axis}" for axis in range(1, dimensions + 1)]
 
 
-def axes_in(schema: pl.Schema) -> list[str]:
-    """What `embed` added: floats side by side that count up from `axis_1`, under any prefix."""
-    found: list[str] = []
-    expected = None
-    for name, dtype in schema.items():
-        if dtype == pl.Float64 and (name == expected or name.endswith("axis_1")):
-            start, _, number = name.rpartition("_")
-            found, expected = [*found, name], f"{start}_{int(number) + 1}"
-        else:
-            expected = None
-    return found
+def axes_in(schema: pl.Schema, prefix: str = "") -> list[str]:
+    """What `embed` added: floats that count up from `axis_1`."""
+    names = (f"{prefix}axis_{axis}" for axis in itertools.count(1))
+    return list(itertools.takewhile(lambda name: schema.get(name) == pl.Float64, names))
 
 
 def numeric_columns(schema: pl.Schema) -> list[str]:

@@ -32,17 +32,16 @@ class SavedHistory:
         _check_schema(self._source.schema, inputs)
 
     def for_measured_rows(self, grouped: GroupedInput, table: Table, runner: Runner) -> Dendrogram:
-        """If the call names no distance, the history must fit the default one."""
-        dendrogram = _dendrogram_over(self._read(), grouped)
-        if self._options.defining:
-            return dendrogram
+        """The history must fit the call's distance."""
+        dendrogram, is_named = _dendrogram_over(self._read(), grouped), self._options.defining
         if misfit := misfit_merge(dendrogram, table, self._options.method == "hdbscan", runner):
             height, distance = misfit
             may_be_hdbscan = misfit_merge(dendrogram, table, True, runner) is None
             raise GowerValueError(
                 "the history was made with another distance, or rounded: it merges two rows at "
-                f"{height:.8g} that are {distance:.8g} apart by default; pass the spec=, or the "
-                "on=, kinds= and weights=, that cluster() was given"
+                f"{height:.8g} that are {distance:.8g} apart "
+                f"{'in this call' if is_named else 'by default'}; pass the spec=, or the on=, "
+                "kinds= and weights=, that cluster() was given"
                 + (', or method="hdbscan" if it was made with that' if may_be_hdbscan else "")
             )
         return dendrogram
@@ -74,13 +73,16 @@ def _check_schema(schema: pl.Schema, inputs: Inputs) -> None:
         ours_of |= {prefix + name: inputs.id for name in ID_COLUMNS}
     elif inputs.id is not None:
         raise GowerValueError(
-            f"the history has no ids, so its rows cannot be matched by id={inputs.id!r}; pass that "
-            "id= to cluster() too, or leave it out here if the rows are still in the same order"
+            f"the history has no ids, so its rows cannot be matched by id={inputs.id!r}; if the "
+            "rows are still in the same order, leave id= out and pass "
+            f"on=pl.exclude({inputs.id!r}) with a collected frame, or else make the history again "
+            "with cluster() and that id"
         )
     elif inputs.left.is_lazy:
         raise GowerValueError(
             "a history without ids goes by row position, which a LazyFrame does not fix; "
-            "pass id= to both cluster() and this call, or collect the frame first"
+            "collect the frame first, or make the history again with cluster() and an id= that "
+            "this call gets too"
         )
     for theirs, ours in ours_of.items():
         require_column(schema, theirs, "by or id", "the history")

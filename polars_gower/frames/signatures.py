@@ -34,8 +34,8 @@ by
 kinds
     Maps names, selectors or dtypes to kinds, such as `pg.Text`, in place of the inferred ones.
 weights
-    Maps names or selectors to weights; 1 by default. "balanced" makes all columns contribute
-    equally.
+    Maps names or selectors to weights; 1 by default. "balanced" gives each column one over its
+    mean term, but at most 10, so that all contribute about equally.
 combine
     "mean" of the terms, their weighted "sum", or "blocks": the mean over the quantities plus
     the mean over the rest.
@@ -56,6 +56,8 @@ min_samples
 min_size
     The fewest rows in a cluster. The rows of smaller ones get null. With `k`, the cut is the
     highest at which k clusters are that large.
+allow_single_cluster
+    For "hdbscan": the table's densest part may be the only cluster.
 refine
     After the cut, move rows to the cluster whose centre is nearest, until none moves. The clusters
     are then more repeatable, and no longer subtrees.

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
+from polars_gower.columns.checks.misread_csv import misread_line_ends
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import require_column
-from polars_gower.errors import GowerTypeError
+from polars_gower.errors import GowerTypeError, GowerValueError
 
 Frame = pl.DataFrame | pl.LazyFrame
 
@@ -29,7 +30,10 @@ class Source(NamedTuple):
     @staticmethod
     def of(table: Input, role: str) -> "Source":
         if isinstance(table, pl.DataFrame | pl.LazyFrame):
-            return Source(table, table.collect_schema(), role, {})
+            schema = table.collect_schema()
+            if (cause := misread_line_ends(schema)) and collected(table.head(1)).is_empty():
+                raise GowerValueError(f"{role} has no rows, and {cause}")
+            return Source(table, schema, role, {})
         from polars_gower.frames.arrow import read_stream  # pyarrow takes long to import.
 
         frame, declared = read_stream(required(table, role), role)

@@ -15,7 +15,7 @@ from polars_gower.hierarchy.diameter_cut import merges_within
 from polars_gower.metric.table import Table
 from polars_gower.partitions.excess_of_mass import most_stable_merges
 from polars_gower.partitions.k_medoids import k_medoids
-from polars_gower.partitions.partition import Partition
+from polars_gower.partitions.partition import Partition, parts_equal_rows
 from polars_gower.partitions.refinement import refined
 from polars_gower.runtime.arrays import Flags, Ints
 from polars_gower.runtime.tasks import Runner
@@ -87,13 +87,21 @@ class StoppingRule(NamedTuple):
                 f"and the most that one has is {most}; pass k={most}, or a smaller min_size="
             )
 
-    def warning_about(self, partition: Partition) -> str | None:
-        if self.name != _BY_DENSITY or len(partition.sizes):
-            return None
-        return (
-            f"HDBSCAN found no two dense groups of {self.min_size} rows, so every row is noise and "
-            "gets null; try a smaller min_size= or min_samples=, or use with_clusters(k)"
-        )
+    def warning_about(
+        self, partition: Partition, leaves: Leaves, table: Table | None
+    ) -> str | None:
+        if self.name == "k" and parts_equal_rows(partition, leaves, table):
+            return (
+                f"k is {self.value}, which parts rows that do not differ, so their labels are "
+                "arbitrary; pass a smaller k, or compare more columns"
+            )
+        if self.name == _BY_DENSITY and not len(partition.sizes):
+            return (
+                f"HDBSCAN found no two dense groups of {self.min_size} rows, so every row is noise "
+                "and gets null; try a smaller min_size= or min_samples=, pass "
+                "allow_single_cluster=True, or use with_clusters(k)"
+            )
+        return None
 
     def partition(
         self, leaves: Leaves, table: Table | None, tie_order: Ints | None, runner: Runner
@@ -114,7 +122,7 @@ class StoppingRule(NamedTuple):
     def _merges(self, leaves: Leaves, table: Table | None, runner: Runner) -> Flags:
         tree, options = leaves.dendrogram, self.options
         if self.name == _BY_DENSITY:
-            return most_stable_merges(tree, self.min_size)
+            return most_stable_merges(tree, self.min_size, options.allows_single_cluster)
         if self.name == "k" and self.min_size > 1:
             return merges_for_large_clusters(tree, self.value, self.min_size)
         if self.name == "k":
@@ -142,6 +150,11 @@ class StoppingRule(NamedTuple):
             raise GowerValueError(
                 "refine makes clusters round, which would undo HDBSCAN's; leave out refine=, or "
                 'write with_clusters(k, refine=True) without method="hdbscan"'
+            )
+        if options.allows_single_cluster and self.name != _BY_DENSITY:
+            raise GowerValueError(
+                'allow_single_cluster is for method="hdbscan" when it chooses the clusters itself; '
+                f"leave it out, or pass that method without {self.name}="
             )
         if self.name == _BY_DENSITY and self.min_size < 2:
             raise GowerValueError("HDBSCAN's clusters have several rows; pass a min_size= above 1")

@@ -12,7 +12,7 @@ from polars_gower.hierarchy.centrality import Rule, cost_and_reach_with
 from polars_gower.hierarchy.copy_subtrees import holds_only_copies
 from polars_gower.hierarchy.cutting import Leaves, with_descendants
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.completeness import WEIGHT_STEPS, completeness
+from polars_gower.metric.completeness import standings
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.pairwise import all_distances, distances_of
 from polars_gower.metric.ranges import Ranges
@@ -38,7 +38,10 @@ _PROBED_DEPTH, _ROWS_PER_PROBED_LEVEL = 32, 512
 _PROBES = LANES
 _BYTES_PER_ROW = 500  # As measured, probes included.
 
-_EXTENT = np.dtype([("cost", "f8"), ("rank", "i8"), ("radius", "f8"), ("diameter", "f8")])
+# A subtree's diameter, and what is known of its best medoid so far.
+_EXTENT = np.dtype(
+    [("standing", "i8"), ("cost", "f8"), ("rank", "i8"), ("radius", "f8"), ("diameter", "f8")]
+)
 
 
 class _Subtrees(NamedTuple):
@@ -47,9 +50,8 @@ class _Subtrees(NamedTuple):
     starts: Ints
     stops: Ints
     copies: Floats
-    rows_before: Ints  # The copies of all earlier leaves.
     ranks: Ints  # By value, to break ties between clustroids.
-    completeness: Ints
+    standings: Ints
 
 
 def merges_within(
@@ -71,6 +73,7 @@ def merges_within(
     last = first + dendrogram.sizes[dendrogram.row_count :]
     is_uniform = holds_only_copies(table, leaves)[dendrogram.row_count :]
     runs = leaves.clusters(is_uniform)
+    standing = standings(table, dendrogram.groups, prefer_complete)[runs[:-1]]
     table, mixed = table.take(runs[:-1]), np.flatnonzero(~is_uniform)
 
     # From here on, a leaf is a subtree of copies.
@@ -78,9 +81,7 @@ def merges_within(
     split_points = np.searchsorted(runs, leaves.split_points)
     ranks = inverse_of(distinct_rows(table, np.array([0, len(table)])).order)
     starts, stops = np.full((2, len(runs)), NOT_FOUND)
-    is_choosy = prefer_complete and rule is not None
-    complete = completeness(table) if is_choosy else np.full(len(table), WEIGHT_STEPS)
-    subtrees = _Subtrees(starts, stops, np.diff(runs).astype(np.float64), runs, ranks, complete)
+    subtrees = _Subtrees(starts, stops, np.diff(runs).astype(np.float64), ranks, standing)
     starts[split_points[mixed]], stops[split_points[mixed]] = first[mixed], last[mixed]
 
     groups = np.searchsorted(runs, dendrogram.groups)
@@ -99,7 +100,7 @@ def merges_within(
 
 
 def _unmeasured(count: int) -> Array:
-    return np.repeat(np.array([(np.inf, NOT_FOUND, np.inf, 0.0)], _EXTENT), count)
+    return np.repeat(np.array([(-1, np.inf, NOT_FOUND, np.inf, 0.0)], _EXTENT), count)
 
 
 def _unrefuted(
@@ -156,7 +157,7 @@ def _climb(
     for at in range(len(ranges.start)):
         start, stop, rank = first_row + at, first_row + at + 1, subtrees.ranks[first_row + at]
         origin, cost, reach = offset - ranges.start[at], 0.0, 0.0
-        own, no_more_complete = subtrees.completeness[start], subtrees.copies[start]
+        standing = subtrees.standings[start]
         while start > ranges.start[at] or stop < ranges.stop[at]:
             if subtrees.stops[start] == stop:
                 split_point, low, high = start, subtrees.starts[start], start
@@ -165,28 +166,29 @@ def _climb(
             met = distances[origin + low : origin + high]
             cost, reach = cost_and_reach_with(rule, cost, reach, met, subtrees.copies[low:high])
             start, stop = subtrees.starts[split_point], subtrees.stops[split_point]
-
-            # The row may be the clustroid if it is at least as complete as the median row.
-            is_eligible = own == WEIGHT_STEPS
-            if not is_eligible:
-                for other in range(low, high):
-                    is_counted = subtrees.completeness[other] <= own
-                    no_more_complete += subtrees.copies[other] * is_counted
-                size = subtrees.rows_before[stop] - subtrees.rows_before[start]
-                is_eligible = 2 * no_more_complete > size
-            extent = out[split_point - ranges.start[0]]
-            _note(extent, cost if is_eligible else np.inf, rank, reach, reach)
+            _note(out[split_point - ranges.start[0]], standing, cost, rank, reach, reach)
         offset += ranges.stop[at] - ranges.start[at]
 
 
 @compiled
 def _combine(extents: Array, parts: Array) -> None:
     for at, part in enumerate(parts):
-        _note(extents[at], part["cost"], part["rank"], part["radius"], part["diameter"])
+        _note(
+            extents[at],
+            part["standing"],
+            part["cost"],
+            part["rank"],
+            part["radius"],
+            part["diameter"],
+        )
 
 
 @inline
-def _note(extent: Record, cost: float, rank: int, radius: float, diameter: float) -> None:
+def _note(
+    extent: Record, standing: int, cost: float, rank: int, radius: float, diameter: float
+) -> None:
     extent["diameter"] = max(extent["diameter"], diameter)
-    if precedes(cost, rank, extent["cost"], extent["rank"], TOLERANCE):
-        extent["cost"], extent["rank"], extent["radius"] = cost, rank, radius
+    is_more_central = precedes(cost, rank, extent["cost"], extent["rank"], TOLERANCE)
+    if standing > extent["standing"] or (standing == extent["standing"] and is_more_central):
+        extent["standing"], extent["cost"] = standing, cost
+        extent["rank"], extent["radius"] = rank, radius

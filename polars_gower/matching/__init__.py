@@ -1,1 +1,1 @@
-"""Matching without replacement: which pairs to hand to SciPy's solvers, and in which form."""
+"""Matching without replacement, as a transport problem over the distinct rows."""

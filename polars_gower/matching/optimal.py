@@ -1,74 +1,148 @@
-"""As many pairs as can be, and among those the least total distance: on lists, or on matrices."""
+"""The fairest matching, and among those the one of least total distance.
+
+As many cases as possible get one control, then as many as possible get a second, and so on.
+Identical rows are collapsed for the solver, and what it gives them is then dealt out.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.matching.edges import Edges
-from polars_gower.matching.on_lists import Lists
-from polars_gower.matching.on_matrix import check_size, matched_on_matrix
-from polars_gower.matching.problem import Problem
+from polars_gower.matching.transport import Shipments, Transport
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.coverage import lacks_coverage
+from polars_gower.metric.distinct import distinct_rows_by
 from polars_gower.metric.ranges import Ranges
 from polars_gower.runtime.arrays import (
     NOT_FOUND,
-    Flags,
+    Floats,
     Ints,
+    Offsets,
     count_from,
     offsets_of,
+    owners_of,
     run_offsets,
-    slices_of,
 )
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.index import Index
+from polars_gower.search.like_queries import LikeQueries
 from polars_gower.search.queries import Queries
 from polars_gower.search.ranking import Ranked
 
-_CROWDED_SHARE = 0.8  # If a group wants so many of its targets, lists grow until they hold most.
+
+class _Copies(NamedTuple):
+    """Runs of identical rows, group by group."""
+
+    rows: Ints
+    runs: Offsets
+
+    @staticmethod
+    def shuffled(by_value: Ints, runs: Offsets, groups: Ints, seed: int) -> "_Copies":
+        """Both the runs of a group and the rows of a run. `groups` has one for each row."""
+        rng = np.random.default_rng(seed)
+        order = _shuffled_within(groups[by_value[runs[:-1]]], rng)
+        by_value = by_value[_shuffled_within(owners_of(runs), rng)]
+        sizes = np.diff(runs)[order]
+        return _Copies(by_value[count_from(runs[order], sizes)], offsets_of(sizes))
+
+    @property
+    def firsts(self) -> Ints:
+        return self.rows[self.runs[:-1]]
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.runs)
+
+
+def _shuffled_within(rising_keys: Ints, rng: np.random.Generator) -> Ints:
+    count = len(rising_keys)
+    return np.argsort(rising_keys * count + rng.permutation(count))
 
 
 def optimal_matches(
-    index: Index, comparison: Comparison, queries: Queries, k: int, order: Ints, runner: Runner
+    index: Index,
+    comparison: Comparison,
+    queries: Queries,
+    k: int,
+    order: Ints,
+    seed: int,
+    runner: Runner,
 ) -> Ranked:
-    """Among equally good matchings, the `order` of the queries and that of the targets decide.
+    """The seed decides among equally good matchings.
 
-    In each group, the targets without any distance lie last.
+    It starts from the rows' values and, among copies, from the queries' `order` and the targets'.
     """
-    (start, stop), usable_before = queries.ranges, offsets_of(~lacks_coverage(index.targets))
-    sizes = usable_before[stop] - usable_before[start]
-    sizes[lacks_coverage(comparison.left)[queries.rows]] = 0
-    count, order = len(order), order[sizes[order] > 0]
-    queries = queries._replace(ranges=Ranges(start, start + sizes))
-    asked = queries.take(order)
-    # Queries start their ties from different targets, so that copies do not all list the same.
-    steps = np.arange(len(order)) * asked.ranges.sizes // max(len(order), 1)
-    asked = asked._replace(origins=asked.ranges.start + steps)
-    edges = _best_edges(Problem(index, comparison, asked, k, runner))
+    count, usable = len(order), ~lacks_coverage(index.targets)
+    start, stop = offsets_of(usable)[np.array(queries.ranges)]
+    is_idle = (start == stop) | lacks_coverage(comparison.left)[queries.rows]
+    order = order[~is_idle[order]]
+    if not len(order):
+        return _ranked(count, order, order, np.empty(0))
+    like = LikeQueries.among(queries.take(order), comparison.left)
+    cases = _Copies.shuffled(order[like.order], like.runs, start, seed)
+    controls = _distinct_controls(index, np.flatnonzero(usable), seed)
 
-    rows = order[edges.queries]
-    alone = np.setdiff1d(np.arange(count), rows)
-    rows, targets = np.append(rows, alone), np.append(edges.targets, np.full(len(alone), NOT_FOUND))
-    distances = np.append(edges.distances, np.full(len(alone), np.nan))
-    ranks = count_from(np.ones(count, np.int64), np.bincount(rows, minlength=count))
-    nearest_first = np.lexsort([targets, distances, rows])
-    return Ranked(rows[nearest_first], targets[nearest_first], distances[nearest_first], ranks)
+    # From here on, a query is a distinct case and a target is a distinct control.
+    ranges = Ranges(*np.searchsorted(controls.runs, [start[cases.firsts], stop[cases.firsts]]))
+    asked, index = queries.take(cases.firsts)._replace(ranges=ranges), index.take(controls.firsts)
+    comparison, copies = comparison._replace(right=index.targets), (cases.counts, controls.counts)
+    if len(cases.rows) > len(controls.rows) and _is_symmetric(comparison, asked, k):
+        shipments = _chosen_by_controls(index, comparison, asked, copies, runner)
+    else:
+        shipments = Transport(index, comparison, asked, copies, k, runner).solved()
+    return _ranked(count, *_dealt(shipments, cases, controls))
 
 
-def _best_edges(problem: Problem) -> Edges:
-    queries, on_matrices = problem.queries, []
+def _is_symmetric(comparison: Comparison, queries: Queries, k: int) -> bool:
+    has_own_rules = queries.windows.size or queries.least_shared_weight.any()
+    return k == 1 and not (has_own_rules or comparison.left.vocabularies)
 
-    def leave_to_matrices(is_crowded: Flags) -> None:
-        """A group that is too large is refused now, before any more is solved."""
-        crowded = np.flatnonzero(is_crowded)
-        crowded = crowded[np.argsort(problem.groups[crowded], stable=True)]
-        for group in slices_of(run_offsets(problem.groups[crowded])):
-            check_size(problem, crowded[group])
-            on_matrices.append(crowded[group])
 
-    wanted, offered = problem.wanted, queries.ranges.sizes
-    is_crowded = np.isinf(queries.limits) & (not queries.windows.size)
-    is_crowded &= wanted >= _CROWDED_SHARE * offered
-    is_crowded &= wanted * offered >= problem.runner.tuning.fewest_cells_of_a_matching
-    leave_to_matrices(is_crowded)
-    listed = Lists(problem).matched(np.flatnonzero(~is_crowded), leave_to_matrices)
-    groups = problem.runner.progress.over(on_matrices, "groups")
-    return Edges.joined([listed, *(matched_on_matrix(problem, members) for members in groups)])
+def _chosen_by_controls(
+    index: Index, comparison: Comparison, asked: Queries, copies: tuple[Ints, Ints], runner: Runner
+) -> Shipments:
+    """The smaller side needs only short lists, where the larger would need whole ones."""
+    cases, case_groups = comparison.left.take(asked.rows), asked.ranges.start
+    own_groups = Ranges.within(index.groups).start
+    ranges = Ranges(*np.searchsorted(case_groups, [own_groups, own_groups + 1]))
+    wanted = np.flatnonzero(ranges.sizes)
+    found = Transport(
+        Index(cases, run_offsets(case_groups), runner.tuning),
+        Comparison.of(index.targets, cases, runner.tuning),
+        Queries.of(ranges).limited_to(asked.limits[0]).take(wanted),
+        (copies[1][wanted], copies[0]),
+        1,
+        runner,
+    ).solved()
+    shipments = found._replace(cases=found.controls, controls=wanted[found.cases])
+    order = np.argsort(shipments.controls, stable=True)
+    return Shipments._make(column[order] for column in shipments)
+
+
+def _distinct_controls(index: Index, rows: Ints, seed: int) -> _Copies:
+    groups = owners_of(index.groups)
+    distinct = distinct_rows_by(index.targets.take(rows), [groups[rows], *index.ranks[rows].T])
+    return _Copies.shuffled(rows[distinct.order], distinct.runs, groups, seed)
+
+
+def _dealt(shipments: Shipments, cases: _Copies, controls: _Copies) -> tuple[Ints, Ints, Floats]:
+    """A case's copies take its controls in turn, nearest first."""
+    given = np.bincount(shipments.controls, shipments.amounts, len(controls.firsts))
+    targets = controls.rows[count_from(controls.runs[:-1], given.astype(np.int64))]
+    takers = np.repeat(shipments.cases, shipments.amounts)
+    distances = np.repeat(shipments.distances, shipments.amounts)
+
+    order = np.lexsort([targets, distances, takers])
+    takers, taken = takers[order], np.bincount(takers)
+    turns = count_from(np.zeros_like(taken), taken) % cases.counts[takers]
+    return cases.rows[cases.runs[takers] + turns], targets[order], distances[order]
+
+
+def _ranked(count: int, rows: Ints, targets: Ints, distances: Floats) -> Ranked:
+    """Each row's matches come nearest first."""
+    matches = np.bincount(rows, minlength=count)
+    alone = np.flatnonzero(matches == 0)
+    rows, targets = np.append(rows, alone), np.append(targets, np.full(len(alone), NOT_FOUND))
+    distances = np.append(distances, np.full(len(alone), np.nan))
+    order, ranks = np.argsort(rows, stable=True), count_from(np.ones_like(matches), matches.clip(1))
+    return Ranked(rows[order], targets[order], distances[order], ranks)

@@ -21,8 +21,10 @@ from polars_gower.runtime.simd import LANES, bits, lowest_bit
 from polars_gower.runtime.tasks import Runner
 
 # Shares of the weight are compared in this many whole steps, so that rounding breaks no tie.
-WEIGHT_STEPS = 1 << 30
-CANDIDATE_SHARE = 0.75  # Of a query's weight, for which its neighbours must have values.
+FULL_STANDING = WEIGHT_STEPS = 1 << 30
+# Of a query's weight, for which its neighbours must have values; and of the median row's
+# completeness, which a row needs to be a medoid or to join a dense group.
+_ENOUGH = 0.75
 
 
 def completeness(table: Table) -> Ints:
@@ -42,14 +44,19 @@ def _in_steps(weights: Floats, table: Table) -> Ints:
     return np.asarray(weights * (WEIGHT_STEPS / sum(table.metric.weights)) + 0.5, np.int64)
 
 
-def reaches_median_completeness(table: Table, groups: Offsets, share: float = 1) -> Flags:
-    """Whether each row has at least this share of the completeness of its group's median row."""
-    if not table.nullable.any():
-        return np.ones(len(table), np.bool_)
+def standings(table: Table, groups: Offsets, prefer_complete: bool) -> Ints:
+    """Each row's right to stand for others: a cluster's medoid has its highest standing.
+
+    It is `FULL_STANDING` for a row that is complete enough beside its group's median row, and
+    otherwise the row's completeness.
+    """
+    if not (prefer_complete and table.nullable.any()):
+        return np.full(len(table), FULL_STANDING)
     shares, owners = completeness(table), owners_of(groups)
     ascending = shares[np.lexsort([shares, owners])]
     medians = ascending[(groups[:-1] + groups[1:]) // 2]
-    return np.asarray(shares + 1 >= share * medians[owners])  # A step allows for rounding.
+    is_enough = shares + 1 >= _ENOUGH * medians[owners]  # A step allows for rounding.
+    return np.where(is_enough, FULL_STANDING, shares)
 
 
 def candidate_weights(
@@ -67,7 +74,7 @@ def candidate_weights(
     """
     left, right = comparison.left, comparison.right
     rounding = TOLERANCE * sum(left.metric.weights)
-    needed = CANDIDATE_SHARE * covered_weight(left.take(rows)) - rounding
+    needed = _ENOUGH * covered_weight(left.take(rows)) - rounding
 
     # A complete target shares all that a query has.
     complete_before = offsets_of(right.rows.complete & is_open)

@@ -27,18 +27,35 @@ class _Condensed(NamedTuple):
     large_parts: Ints  # How many of its parts have enough rows.
 
 
-def most_stable_merges(dendrogram: Dendrogram, min_size: int) -> Flags:
-    """The merges within the chosen clusters. A whole group is never one. `min_size` is above 1."""
+class _Totals(NamedTuple):
+    """For each level, of the cluster that it belongs to."""
+
+    masses: Floats  # The sum of the densities at which the level's rows leave the cluster.
+    best_below: Floats  # The stability of the best choice among the cluster's descendants.
+    ends: Ints  # The level at which the cluster splits or vanishes.
+
+    @staticmethod
+    def of(count: int) -> "_Totals":
+        return _Totals(np.zeros(count), np.zeros(count), np.arange(count))
+
+
+def most_stable_merges(dendrogram: Dendrogram, min_size: int, allows_single: bool) -> Flags:
+    """The merges within the chosen clusters. `min_size` is above 1.
+
+    Only with `allows_single` may the cluster that starts with all of a group's rows be chosen.
+    As in scikit-learn, it then keeps just the rows that stayed in it to the end.
+    """
     count = len(dendrogram.left)
     above, is_top = np.full(count, NOT_FOUND), np.ones(count, np.bool_)
     _find_levels(dendrogram, above, is_top)
     sizes, heights = dendrogram.sizes[dendrogram.row_count :], dendrogram.heights
-    large = np.flatnonzero(is_top & (sizes >= min_size) & (above != NOT_FOUND))
+    is_large = is_top & (sizes >= min_size)
+    large = np.flatnonzero(is_large & (above != NOT_FOUND))
     densities = np.divide(1, heights, out=np.full(count, np.inf), where=heights > 0)
     tree = _Condensed(sizes, densities, above, np.bincount(above[large], minlength=count))
 
     is_chosen = np.zeros(count, np.bool_)
-    _choose(tree, large, np.zeros(count), np.zeros(count), is_chosen)
+    _choose(tree, np.flatnonzero(is_large), allows_single, _Totals.of(count), is_chosen)
     return with_descendants(dendrogram, is_chosen)
 
 
@@ -55,17 +72,21 @@ def _find_levels(dendrogram: Dendrogram, above: Ints, is_top: Flags) -> None:
 
 @compiled
 def _choose(
-    tree: _Condensed, large: Ints, masses: Floats, best_below: Floats, is_chosen: Flags
+    tree: _Condensed, large: Ints, allows_single: bool, totals: _Totals, is_chosen: Flags
 ) -> None:
-    """Bottom up. A level's *mass* sums the densities at which its rows leave its cluster."""
+    """Bottom up."""
+    masses, best_below, ends = totals
     for level in large:
         size, parent = tree.sizes[level], tree.above[level]
         if tree.large_parts[level] != 1:  # The cluster ends here, and all its rows leave.
             masses[level] = size * tree.densities[level]
 
-        if tree.large_parts[parent] == 1:  # The same cluster goes on upward, with more rows.
+        if parent == NOT_FOUND:  # It was born at a density of 0.
+            is_stablest = masses[level] >= best_below[level] * (1 - TOLERANCE)
+            is_chosen[ends[level]] = allows_single and is_stablest
+        elif tree.large_parts[parent] == 1:  # The same cluster goes on upward, with more rows.
             masses[parent] = masses[level] + (tree.sizes[parent] - size) * tree.densities[parent]
-            best_below[parent] = best_below[level]
+            best_below[parent], ends[parent] = best_below[level], ends[level]
         else:
             stability = masses[level] - size * tree.densities[parent]
             is_chosen[level] = stability >= best_below[level] * (1 - TOLERANCE)

@@ -7,13 +7,13 @@ import numpy as np
 
 from polars_gower.hierarchy.centrality import Rule
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.completeness import completeness, reaches_median_completeness
+from polars_gower.metric.completeness import FULL_STANDING, standings
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.table import Table
 from polars_gower.partitions.medoid_search import MedoidSearch, distances_held
 from polars_gower.partitions.medoids import medoid_rows
 from polars_gower.partitions.partition import Partition
-from polars_gower.runtime.arrays import NOT_FOUND, Flags, Ints, offsets_of, owners_of, slices_of
+from polars_gower.runtime.arrays import Ints, offsets_of, owners_of, slices_of
 from polars_gower.runtime.tasks import Runner
 
 _BYTES_PER_ROW = 400
@@ -34,42 +34,56 @@ def k_medoids(
         "ask for fewer clusters, or cluster fewer rows",
     )
 
-    keeps_start, is_eligible = is_settled[owners_of(start.groups)], np.ones(len(table), np.bool_)
-    if prefer_complete:
-        is_eligible = keeps_start | reaches_median_completeness(table, start.groups)
-    eligible_only = start._replace(owners=np.where(is_eligible, start.owners, NOT_FOUND))
-    found = medoid_rows(table, eligible_only, Rule.SUM, False, tie_order, runner)
-    medoids = np.full(ks.sum(), NOT_FOUND)
-    medoids[start.owners[found]] = found
-
+    standing = standings(table, start.groups, prefer_complete)
+    medoids = medoid_rows(table, start, Rule.SUM, standing, tie_order, runner)
     comparison = Comparison.of(distinct.table, distinct.table, runner.tuning)
-    copies, firsts = distinct.copies, distinct.firsts
-    distinct_row_of = distinct.owners
+    copies, firsts, distinct_row_of = distinct.copies, distinct.firsts, distinct.owners
     spans, clusters = slices_of(distinct.groups), slices_of(offsets_of(ks))
     owners = np.zeros(len(distinct.table), np.int64)
     for group in runner.progress.over(np.flatnonzero(~is_settled).tolist(), "groups"):
         rows, own = spans[group], medoids[clusters[group]]
-        candidates = _candidates(distinct.table, rows, is_eligible[firsts[rows]], len(own))
-        begun = _filled_up(
-            distinct_row_of[own[own != NOT_FOUND]] - rows.start, candidates, len(own)
-        )
+        own_standing = standing[firsts[rows]]
+        candidates = _candidates(own_standing, len(own))
         search = MedoidSearch(comparison, rows, copies[rows], candidates, runner)
-        best, nearest = search.best_from(begun)
+        begun = _among(candidates, distinct_row_of[own] - rows.start)
+        best, nearest = _agreeing_with_clustroids(search, search.best_from(begun), own_standing)
         own[:], owners[rows] = firsts[rows][best], clusters[group].start + nearest
+    keeps_start = is_settled[owners_of(start.groups)]
     return Partition(
         np.where(keeps_start, start.owners, distinct.expanded(owners)), start.groups, medoids
     )
 
 
-def _candidates(table: Table, rows: slice, is_eligible: Flags, k: int) -> Ints:
-    """If fewer than k distinct rows are eligible, the k that are most complete."""
-    if np.count_nonzero(is_eligible) >= k:
-        return np.flatnonzero(is_eligible)
-    return np.sort(np.lexsort([-completeness(table.take(rows)), ~is_eligible])[:k])
+def _candidates(standing: Ints, k: int) -> Ints:
+    """If fewer than k distinct rows have full standing, the k that stand highest."""
+    count = max(k, int(np.count_nonzero(standing == FULL_STANDING)))
+    return np.sort(np.argsort(-standing, stable=True)[:count])
 
 
-def _filled_up(medoids: Ints, candidates: Ints, k: int) -> Ints:
-    """A cluster without an eligible row has no medoid, and any candidate takes its place."""
-    if len(medoids) == k:
+def _among(candidates: Ints, medoids: Ints) -> Ints:
+    """Any candidate takes the place of a medoid that is none."""
+    kept = medoids[np.isin(medoids, candidates)]
+    if len(kept) == len(medoids):
         return medoids
-    return np.append(medoids, np.setdiff1d(candidates, medoids))[:k]
+    return np.append(kept, np.setdiff1d(candidates, kept))[: len(medoids)]
+
+
+def _agreeing_with_clustroids(
+    search: MedoidSearch, medoids: Ints, standing: Ints
+) -> tuple[Ints, Ints]:
+    """The medoids in order, and each row's.
+
+    Another row may be just as central as a medoid, and win the tie for its cluster's clustroid. It
+    then takes over, which can move rows and open up swaps. Each turn lowers the total or the
+    medoids' values, so this ends.
+    """
+    seen = set()
+    while True:
+        medoids = np.sort(medoids)
+        owners = search.owners_for(medoids)
+        clustroids = search.clustroids_of(owners, standing)
+        if np.array_equal(clustroids, medoids) or tuple(medoids) in seen:  # Rounding could loop.
+            return medoids, owners
+        seen.add(tuple(medoids))
+        has_spare_candidates = len(search.candidates) > len(medoids)
+        medoids = search.stable_from(clustroids) if has_spare_candidates else clustroids

@@ -11,14 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polars_gower.hierarchy.centrality import Rule
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.coverage import distances_to_self
 from polars_gower.metric.pairwise import all_distances
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
+from polars_gower.partitions.medoids import central_rows
 from polars_gower.partitions.swaps import Assignment, best_changes, swap_until_stable
-from polars_gower.runtime.arrays import Floats, Ints, split_evenly
+from polars_gower.runtime.arrays import Floats, Ints, sorted_runs, split_evenly
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
 
@@ -50,18 +52,28 @@ class MedoidSearch(NamedTuple):
     candidates: Ints  # The rows that may be medoids, in order.
     runner: Runner
 
-    def best_from(self, start: Ints) -> tuple[Ints, Ints]:
-        """The medoids in order, and each row's. Ties go to the first, but a medoid is its own."""
+    def best_from(self, start: Ints) -> Ints:
         if len(self.copies) <= self.runner.tuning.most_rows_for_all_swaps:
-            best = self._on_matrix(start)
-        else:
-            starts = [start, *self._best_of_a_sample(start)]
-            best = _least([self._descend(each, is_thorough=False) for each in starts])
-            best = self._descend(best.medoids, is_thorough=True)
-        medoids = np.sort(best.medoids)
-        owners = self._swap_among(medoids).assignment.owners
+            return self._on_matrix(start).medoids
+        starts = [start, *self._best_of_a_sample(start)]
+        best = _least([self._descend(each, is_thorough=False) for each in starts])
+        return self.stable_from(best.medoids)
+
+    def stable_from(self, start: Ints) -> Ints:
+        return self._descend(start, is_thorough=True).medoids
+
+    def owners_for(self, medoids: Ints) -> Ints:
+        """Each row's nearest medoid. Ties go to the first, but a medoid is its own."""
+        distances = self._distances_from(medoids)
+        owners = (distances <= inclusive(distances.min(axis=0))).argmax(axis=0)
         owners[medoids] = np.arange(len(medoids))
-        return medoids, owners
+        return np.asarray(owners)
+
+    def clustroids_of(self, owners: Ints, standing: Ints) -> Ints:
+        order, clusters = sorted_runs([owners])
+        table, copies = self._table.take(order), self.copies[order]
+        found = central_rows(table, copies, clusters, Rule.SUM, standing[order], self.runner)
+        return order[found.rows]
 
     def _on_matrix(self, start: Ints) -> Found:
         """From this start, a greedy one, and some that are spread evenly over the rows."""

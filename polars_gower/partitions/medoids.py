@@ -6,7 +6,6 @@ import numpy as np
 
 from polars_gower.hierarchy.centrality import Rule, cost_and_reach_with, cost_with
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.completeness import reaches_median_completeness
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.pairwise import distances_of
 from polars_gower.metric.ranges import Ranges
@@ -29,47 +28,53 @@ def medoids_of(
     table: Table,
     clusters: Offsets,
     rule: Rule,
-    prefer_complete: bool,
+    standing: Ints,
     order: Ints | None,
     runner: Runner,
 ) -> Medoids:
     """Clusters are runs of rows. Ties go to the lesser values, then to the first in `order`."""
     distinct = distinct_rows(table, clusters, order)
-    comparison = Comparison.of(distinct.table, distinct.table, runner.tuning)
-    count = len(distinct.table)
-    later = Ranges.within(distinct.groups)._replace(start=np.arange(count) + 1)
-    tasks = [(rows, later.take(rows)) for rows in comparison.tasks(later.sizes)]
-    found = runner.map(
-        _costs_of_rows, (comparison, distinct.copies, rule), tasks, stage="clustroids"
+    firsts = distinct.firsts
+    found = central_rows(
+        distinct.table, distinct.copies, distinct.groups, rule, standing[firsts], runner
     )
-    sums, reach = np.zeros((2, count))
+    return found._replace(rows=firsts[found.rows])
+
+
+def central_rows(
+    table: Table, copies: Floats, clusters: Offsets, rule: Rule, standing: Ints, runner: Runner
+) -> Medoids:
+    """For distinct rows. Only those of a cluster's highest standing count, and the first wins."""
+    comparison = Comparison.of(table, table, runner.tuning)
+    later = Ranges.within(clusters)._replace(start=np.arange(len(table)) + 1)
+    tasks = [(rows, later.take(rows)) for rows in comparison.tasks(later.sizes)]
+    found = runner.map(_costs_of_rows, (comparison, copies, rule), tasks, stage="clustroids")
+    sums, reach = np.zeros((2, len(table)))
     for (more, farther), (rows, ranges) in zip(found, tasks, strict=True):
         span = slice(rows.start, ranges.stop[-1])
         sums[span] += more
         np.maximum(reach[span], farther, out=reach[span])
-    costs = reach if rule == Rule.MAX else sums
-    if prefer_complete:
-        is_eligible = reaches_median_completeness(table, clusters)
-        costs = np.where(is_eligible[distinct.firsts], costs, np.inf)
 
-    starts, owners = distinct.groups[:-1], owners_of(distinct.groups)
+    starts, owners = clusters[:-1], owners_of(clusters)
+    is_eligible = standing == np.maximum.reduceat(standing, starts)[owners]
+    costs = np.where(is_eligible, reach if rule == Rule.MAX else sums, np.inf)
     least = inclusive(np.minimum.reduceat(costs, starts))
-    best = first_in_each(costs <= least[owners], distinct.groups)
-    return Medoids(distinct.firsts[best], reach[best], np.maximum.reduceat(reach, starts))
+    best = first_in_each(costs <= least[owners], clusters)
+    return Medoids(best, reach[best], np.maximum.reduceat(reach, starts))
 
 
 def medoid_rows(
     table: Table,
     partition: Partition,
     rule: Rule,
-    prefer_complete: bool,
+    standing: Ints,
     tie_order: Ints | None,
     runner: Runner,
 ) -> Ints:
-    """The medoid of each cluster that has rows. Copies tie in `tie_order`."""
+    """The medoid of each cluster. Copies tie in `tie_order`."""
     runs = partition.runs(tie_order)
-    clusters = np.unique(runs.clusters)
-    found = medoids_of(table.take(runs.order), clusters, rule, prefer_complete, None, runner)
+    table, standing = table.take(runs.order), standing[runs.order]
+    found = medoids_of(table, runs.clusters, rule, standing, None, runner)
     return runs.order[found.rows]
 
 

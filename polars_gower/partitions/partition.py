@@ -5,9 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.hierarchy.cutting import Leaves
+from polars_gower.metric.coverage import lacks_coverage
+from polars_gower.metric.distinct import differs
+from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import (
     NOT_FOUND,
     Flags,
+    Floats,
     Ints,
     Offsets,
     inverse_of,
@@ -63,3 +67,26 @@ class Partition(NamedTuple):
         """For each group."""
         ends = np.maximum.accumulate(np.maximum.reduceat(self.owners, self.groups[:-1]) + 1)
         return np.diff(ends, prepend=0)
+
+
+def parts_equal_rows(partition: Partition, leaves: Leaves, table: Table | None) -> bool:
+    """Whether copies, which lie side by side in the tree, are in different clusters.
+
+    Without the table, they are known by merging at height 0.
+    """
+    before, after = leaves.order[leaves.split_points - 1], leaves.order[leaves.split_points]
+    ours, theirs = partition.owners[before], partition.owners[after]
+    parted = np.flatnonzero((ours != theirs) & (ours != NOT_FOUND) & (theirs != NOT_FOUND))
+    if table is None or not len(parted):
+        return bool((leaves.dendrogram.heights[parted] == 0).any())
+    pairs = table.take(np.column_stack([before[parted], after[parted]]).ravel())
+    return not (differs(pairs.columns()) | lacks_coverage(pairs)[1:])[::2].all()
+
+
+def top_heights(labels: Ints, leaves: Leaves) -> Floats:
+    """For clusters that are subtrees, the height of the last merge in each."""
+    before, after = (labels[leaves.order[leaves.split_points - step]] for step in (1, 0))
+    within = np.flatnonzero((before == after) & (before != NOT_FOUND))
+    heights = np.zeros(labels.max() + 1)
+    np.maximum.at(heights, before[within], leaves.dendrogram.heights[within])
+    return heights

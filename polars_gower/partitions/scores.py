@@ -7,6 +7,7 @@ import numpy as np
 from polars_gower.hierarchy.centrality import Rule
 from polars_gower.hierarchy.cutting import Leaves, merges_for_count, merges_for_large_clusters
 from polars_gower.hierarchy.dendrogram import Dendrogram, merge_offsets
+from polars_gower.metric.completeness import standings
 from polars_gower.metric.table import Table
 from polars_gower.partitions.medoids import medoid_rows
 from polars_gower.partitions.partition import Partition
@@ -87,7 +88,8 @@ def row_details(
     runs, medoids = partition.runs(), partition.medoids
     if len(runs.order):
         if medoids is None:
-            medoids = medoid_rows(table, partition, rule, prefer_complete, tie_order, runner)
+            standing = standings(table, partition.groups, prefer_complete)
+            medoids = medoid_rows(table, partition, rule, standing, tie_order, runner)
         is_medoid[medoids] = True
         widths[runs.order] = silhouettes(table.take(runs.order), runs.groups, runs.clusters, runner)
     return is_medoid, widths

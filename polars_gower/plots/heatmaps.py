@@ -75,7 +75,10 @@ def heatmap(
         labels = np.zeros(len(table), np.int64)
         if stop is not None:
             stop.check_against(grouped)
-            labels = stop.partition(leaves, table, None, runner).labels()[leaves.order]
+            partition = stop.partition(leaves, table, None, runner)
+            if message := stop.warning_about(partition, leaves, table):
+                fitter.caller.warn(message)
+            labels = partition.labels()[leaves.order]
         clusters = run_offsets(labels)
         if len(clusters) - 1 > _MOST_RUNS:
             raise GowerValueError(

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from polars_gower.columns.ranks import dense_ranks, distinct_values
-from polars_gower.errors import check_flag
+from polars_gower.errors import as_flag
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import MapOptions, Options
 from polars_gower.frames.results import axes_in
 from polars_gower.frames.signatures import with_options
 from polars_gower.frames.sources import Input, collected
-from polars_gower.metric.principal_coordinates import principal_coordinates
+from polars_gower.metric.principal_coordinates import principal_coordinates, total_variation
 from polars_gower.plots.captions import captions_of
 from polars_gower.plots.cluster_names import ClusterNames
 from polars_gower.plots.one_group import encoded_group
@@ -25,6 +25,7 @@ from polars_gower.plots.style import (
     require_altair,
 )
 from polars_gower.runtime.arrays import NOT_FOUND, Floats
+from polars_gower.verbs.embedding import ARBITRARY_AXES
 
 if TYPE_CHECKING:
     import altair as alt
@@ -36,8 +37,9 @@ def map(
 ) -> alt.LayerChart:
     """Draw the rows on the two axes of `embed`, so that like rows lie close together.
 
-    Each axis gives its share of the variation. Clusters that overlap here may differ along other
-    axes. Beyond 4,999 rows, a circle stands for the rows of one cluster in one cell of a grid.
+    Each axis gives its share of the variation, where that is known. Clusters that overlap here may
+    differ along other axes. Beyond 4,999 rows, a circle stands for the rows of one cluster in one
+    cell of a grid.
     Pass the options that define the distance; without them, axes that the frame has are kept.
 
     Parameters
@@ -55,7 +57,7 @@ def map(
     'Map of 5 rows in 2 clusters'
     """
     require_altair()
-    check_flag("square", square)
+    square = as_flag("square", square)
     options = Options.parse(given)
     inputs = Inputs.of(frame, options)
     if cluster is None and "cluster" in inputs.left.schema:
@@ -67,9 +69,13 @@ def map(
         shown = "each has axes of its own"
         grouped, table = encoded_group(frame, inputs, fitter, options, shown, runner)
         squared = table.measured_by(is_squared=square)
-        points, (shares,) = principal_coordinates(squared, grouped.groups, 2, runner)
+        points, is_arbitrary = principal_coordinates(squared, grouped.groups, 2, runner)
+        shares = np.square(points).sum(axis=0) / (total_variation(squared, runner) or 1)
+    if is_arbitrary:
+        fitter.caller.warn(ARBITRARY_AXES)
     titles = [
-        f"Axis {at + 1} ({min(share, 1):.0%} of the variation)" for at, share in enumerate(shares)
+        f"Axis {axis}" if np.isnan(share) else f"Axis {axis} ({share:.0%} of the variation)"
+        for axis, share in enumerate(shares, 1)
     ]
     if not (options.defining or square) and (own := _other_axes(grouped.frame, points)) is not None:
         points, titles = own, ["Axis 1", "Axis 2"]
@@ -88,7 +94,7 @@ def map(
 def _other_axes(frame: pl.DataFrame, points: Floats) -> Floats | None:
     """The frame's own two axes, if they come from another distance or from more rows."""
     names = axes_in(frame.schema)[:2]
-    if len(names) < 2 or not names[1].endswith("axis_2"):
+    if len(names) < 2:
         return None
     own = np.column_stack([frame.get_column(name).to_numpy() for name in names])
     return None if not np.isfinite(own).all() or np.allclose(own, points) else own

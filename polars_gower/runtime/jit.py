@@ -11,7 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import overload_method
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import overload
 
 from polars_gower.errors import GowerError
 
@@ -55,7 +56,7 @@ def inline_view(function: Function) -> Function:
 
 
 def compiled_protocol(protocol: Interface) -> Interface:
-    """Let compiled code call a protocol's methods on any NamedTuple.
+    """Let compiled code call a protocol's methods on any NamedTuple of this package.
 
     The method is chosen and inlined at compile time, so one loop can serve several classes at no
     cost. A class without the method gets the protocol's own.
@@ -71,10 +72,21 @@ def _compile_method(name: str, default: Callable[..., Any]) -> None:
         return getattr(tuple_type.instance_class, name, default)
 
     implementation_for.__signature__ = inspect.signature(default)  # type: ignore[attr-defined]
-    register = overload_method(
-        numba.types.BaseNamedTuple, name, jit_options=_INLINE_OPTIONS, strict=False
+    options = {"jit_options": _INLINE_OPTIONS, "strict": False}
+    for_any_tuple = make_overload_method_template(
+        numba.types.BaseNamedTuple, name, implementation_for, inline="never", **options
     )
-    register(implementation_for)
+
+    class ForOurTuples(for_any_tuple):  # type: ignore[misc, valid-type]
+        """Numba's registry is process-wide, and a method there hides a field of the same name."""
+
+        def _resolve(self, tuple_type: Any, attribute: str) -> Any:
+            is_ours = tuple_type.instance_class.__module__.startswith("polars_gower.")
+            is_method = is_ours and attribute not in tuple_type.fields
+            return super()._resolve(tuple_type, attribute) if is_method else None
+
+    infer_getattr(ForOurTuples)
+    overload(implementation_for, **options)(implementation_for)
 
 
 @functools.cache
@@ -96,11 +108,13 @@ class _ForgivingCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            loaded = super().load_overload(signature, context)
         except Exception:  # Unpickling damaged bytes can raise anything.
             with contextlib.suppress(OSError):
                 self.flush()
             return None
+        # Numba writes the index first. If the data then fails, the index names some older file.
+        return loaded if loaded is not None and loaded.signature.args == tuple(signature) else None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(Exception):  # Saving reads the index too.

@@ -1,8 +1,9 @@
 """Refusing work that would not fit in memory, before it allocates."""
 
-import os
+import contextlib
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -10,6 +11,19 @@ from polars_gower.errors import GowerMemoryError
 
 _USABLE_SHARE = 0.9
 NEGLIGIBLE = 16 << 20
+
+
+class _CgroupFiles(NamedTuple):
+    mount: str
+    cap: str
+    usage: str
+    prefix: str  # Of the counters that include the groups below.
+
+
+_CGROUP_V1 = _CgroupFiles(
+    "sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"
+)
+_CGROUP_V2 = _CgroupFiles("sys/fs/cgroup", "memory.max", "memory.current", "")
 
 
 def require(needed: float, limit: float | None, work: str, advice: str) -> None:
@@ -32,26 +46,32 @@ def _available() -> int:
         for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (cap := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
                 room.append(cap - taken)
-        room += [cap - used.rss for cap in cgroup_caps()]
+        room += cgroup_room()
     return max(0, min(room))
 
 
-def cgroup_caps(root: Path = Path("/")) -> list[int]:
-    """The memory caps of this process's control group and of every group above it."""
+def cgroup_room(root: Path = Path("/")) -> list[int]:
+    """What is left under the cap of this process's control group, and of every group above it."""
     memberships = root / "proc/self/cgroup"
-    caps = []
+    room = []
     for line in memberships.read_text().splitlines() if memberships.exists() else ():
         _, controllers, group = line.split(":", 2)
-        if not controllers:
-            mount, name = root / "sys/fs/cgroup", "memory.max"
-        elif "memory" in controllers.split(","):  # The first version of cgroups.
-            mount, name = root / "sys/fs/cgroup/memory", "memory.limit_in_bytes"
-        else:
+        if controllers and "memory" not in controllers.split(","):
             continue
-        own = Path(group.lstrip("/"))
-        files = [mount / folder / name for folder in (own, *own.parents)]
-        caps += [file.read_text().strip() for file in files if os.access(file, os.R_OK)]
-    return [int(cap) for cap in caps if cap != "max"]
+        files, own = _CGROUP_V1 if controllers else _CGROUP_V2, Path(group.lstrip("/"))
+        for folder in (root / files.mount / each for each in (own, *own.parents)):
+            with contextlib.suppress(OSError):  # A container shows only some of the groups.
+                if (cap := (folder / files.cap).read_text().strip()) != "max":
+                    room.append(int(cap) - _held_by(folder, files))
+    return room
+
+
+def _held_by(group: Path, files: _CgroupFiles) -> int:
+    """All its processes count. Cached files do not, since they give way."""
+    counters = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+    names = (f"{files.prefix}active_file", f"{files.prefix}inactive_file")
+    cached = sum(int(counters.get(name, 0)) for name in names)
+    return int((group / files.usage).read_text()) - cached
 
 
 def _readable(size: float) -> str:

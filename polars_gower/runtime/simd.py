@@ -172,6 +172,8 @@ _define(operator.mul, _instruction("mul"))
 _define(operator.truediv, _instruction("div"))
 _define(operator.and_, _instruction("and_"))
 _define(operator.or_, _instruction("or_"))
+_define(operator.xor, _instruction("xor"))
+_define(operator.rshift, _instruction("lshr"))
 _define(operator.pow, _llvm("pow"))
 _define(min, _first_if("<"))
 _define(max, _first_if(">"))
@@ -320,6 +322,12 @@ def first_lanes(_: Any, count: Any) -> Any:
         return builder.icmp_signed("<", _counting(0, LANES), counts)
 
     return _Vector(types.boolean, LANES)(count), lower
+
+
+@_operation
+def lane_numbers(_: Any) -> Any:
+    """0, 1, 2 and so on."""
+    return _Vector(types.uint32, LANES)(), lambda *_: _counting(0, LANES)
 
 
 @_operation

@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
@@ -64,22 +64,6 @@ def with_heartbeats(results: Generator[Result]) -> Generator[Result | None]:
             coming.add_done_callback(lambda _: results.close())
 
 
-def in_background(function: Callable[..., Result], *arguments: Any) -> Result:
-    """For one long call that releases the GIL. After Ctrl-C it runs on, but nobody waits."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(function(*arguments))
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()  # A pool's thread would delay the exit.
-    while wait([future], _HEARTBEAT_SECONDS).not_done:
-        checkpoint()
-    return future.result()
-
-
 class Runner:
     """The threads, executor, progress bar and memory limit of one call.
 
@@ -116,6 +100,12 @@ class Runner:
 
     def require(self, needed: float, work: str, advice: str) -> None:
         memory.require(needed, self.memory_limit, work, advice)
+
+    def fitting(self, count: int, bytes_each: int) -> int:
+        """So many items for a batch, or fewer if those would take over half of `memory_limit`."""
+        if self.memory_limit is None:
+            return count
+        return max(1, int(min(count, self.memory_limit / (2 * bytes_each))))
 
     def map(
         self,

@@ -37,16 +37,13 @@ class Tuning:
     most_screen_cost: float = 1
     # A task that finds more pairs within their limit is run again on fewer queries.
     most_hits_per_task: int = 1 << 21
+    # Random ties are drawn as they are met if a target has at most so many copies on average.
+    most_copies_for_own_draws: float = 64
     # The fewest rows in a chunk of the neighbour graph's brute force.
     fewest_rows_per_chunk: int = 512
 
     # A matching starts from twice as many targets as each row wants, and so many more.
     spare_targets_of_a_match: int = 7
-    # A group goes on a matrix if its lists hold this share of so many cells, or if a component's
-    # edges times its shorter side exceed this. SciPy takes a minute for that, and hears no Ctrl-C.
-    most_share_listed: float = 1 / 8
-    fewest_cells_of_a_matching: float = 10_000
-    most_work_on_lists: float = 2e11
 
     # Up to here a matrix is quicker than neighbour lists; 2.5 times as far for expensive metrics.
     most_rows_on_a_matrix: int = 2048

@@ -15,7 +15,17 @@ from polars_gower.metric.screen import Screen, limit_for, passing_blocks
 from polars_gower.metric.tiles import Tile, reduce_tile
 from polars_gower.runtime.arrays import Floats, Ints
 from polars_gower.runtime.jit import compiled, inline, signed, unsigned
-from polars_gower.runtime.simd import LANES, Lanes, bits, lowest_bit, smallest, store, where
+from polars_gower.runtime.simd import (
+    LANES,
+    Lanes,
+    bits,
+    lane_numbers,
+    load,
+    lowest_bit,
+    smallest,
+    store,
+    where,
+)
 from polars_gower.search.collectors import Collector
 from polars_gower.search.queries import Queries, Traits, admits
 
@@ -33,7 +43,8 @@ def scan(
 ) -> None:
     """Starting near the origins finds the likely neighbours first, so fewer are collected."""
     start, stop = queries.ranges
-    middle = np.clip((queries.origins.min() - _HEAD_START) // LANES * LANES, start, stop)
+    origin = 0 if queries.draws_ties else queries.origins.min()
+    middle = np.clip((origin - _HEAD_START) // LANES * LANES, start, stop)
     halves = [half for half in (Ranges(middle, stop), Ranges(start, middle)) if half.sizes.any()]
     scratch = aligned_zeros((2, LANES))
 
@@ -104,6 +115,12 @@ class _Scan(NamedTuple):
 
         # On a table full of ties, most blocks are within reach and yet lose every tie.
         start, stop, first = tile.start[row], tile.stop[row], block * LANES
+        if self.queries.draws_ties and not len(self.targets):
+            near &= collector.contenders(
+                query, lane_numbers() + first, distances, load(self.nulls, 0)
+            )
+            if not near:
+                return
         least = smallest(where(distances == distances, distances, np.inf))
         low, high = _position(self, first), _position(self, min(stop, first + LANES) - 1)
         if not collector.may_want(query, least, least_nulls, low, high):

@@ -9,9 +9,11 @@ import numpy as np
 
 from polars_gower.metric.completeness import WEIGHT_STEPS
 from polars_gower.metric.table import Table
-from polars_gower.metric.tolerance import TOLERANCE, inclusive
+from polars_gower.metric.tolerance import TOLERANCE, inclusive, slack
 from polars_gower.runtime.arrays import Array, Floats, Ints
-from polars_gower.runtime.jit import compiled_protocol, inline, signed
+from polars_gower.runtime.jit import compiled, compiled_protocol, inline, signed, unsigned
+from polars_gower.runtime.scrambling import shuffled
+from polars_gower.runtime.simd import Lanes, bits
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import POSITION_BITS, TopK, is_wanted, key_of, offer, reach_of, trim
 
@@ -31,6 +33,9 @@ class Collector(Protocol):
 
     def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
         """Whether a target at `low .. high`, in reach and no better than this, could be kept."""
+
+    def contenders(self, query: int, targets: Lanes, distances: Lanes, nulls: Lanes) -> int:
+        """Where ties are drawn, a bit for each lane that could be kept."""
 
     def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
         """Take a target that is within reach."""
@@ -53,7 +58,15 @@ class NearestK(NamedTuple):
     ) -> "NearestK":
         """`is_tolerant` lets distances tie that differ only by rounding."""
         tolerance = TOLERANCE if is_tolerant else 0.0
-        best = TopK.of(queries.limits, queries.origins, len(targets), k, tolerance, np.int64)
+        best = TopK.of(
+            queries.limits,
+            queries.origins,
+            len(targets),
+            k,
+            tolerance,
+            np.int64,
+            queries.draws_ties,
+        )
         return NearestK(best, WEIGHT_STEPS / sum(targets.metric.weights), floors)
 
     def reach(self, query: int) -> float:
@@ -65,12 +78,24 @@ class NearestK(NamedTuple):
     def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
         origin = self.best.origins[query]
         first = origin if low <= origin <= high else low
-        return is_wanted(self.best, query, distance, _key(self, query, first, nulls))
+        place = 0 if self.best.draws_ties else key_of(self.best, query, first)
+        return is_wanted(self.best, query, distance, _key(self, place, nulls))
+
+    def contenders(self, query: int, targets: Lanes, distances: Lanes, nulls: Lanes) -> int:
+        worst, worst_key = self.best.worst[query], self.best.worst_keys[query]
+        is_nearer = distances < worst - slack(worst, self.best.tolerance)
+        has_liker_nulls = nulls * self.null_scale + 0.5 < float(worst_key >> POSITION_BITS)
+        is_luckier = shuffled(targets, self.best.origins[query]) < worst_key  # Its lower bits.
+        return int(bits(is_nearer | has_liker_nulls | is_luckier))
 
     def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
         if len(self.floors):
             distance = max(distance, self.floors[target])
-        offer(self.best, query, distance, _key(self, query, target, nulls))
+        if self.best.draws_ties:
+            place = shuffled(target, self.best.origins[query])
+        else:
+            place = key_of(self.best, query, target)
+        offer(self.best, query, distance, _key(self, place, nulls))
 
     def end_block(self, query: int) -> None:
         trim(self.best, query)
@@ -80,10 +105,10 @@ class NearestK(NamedTuple):
 
 
 @inline
-def _key(nearest: NearestK, query: int, target: int, nulls: float) -> int:
-    """Among tied targets the least key wins: first by the difference of nulls, then by position."""
+def _key(nearest: NearestK, place: int, nulls: float) -> int:
+    """Among tied targets the least key wins: first by the difference of nulls, then by place."""
     steps = signed(nulls * nearest.null_scale + 0.5)
-    return steps << POSITION_BITS | key_of(nearest.best, query, target)
+    return steps << POSITION_BITS | place
 
 
 class WithinLimit(NamedTuple):
@@ -104,6 +129,9 @@ class WithinLimit(NamedTuple):
     def may_want(self, query: int, distance: float, nulls: float, low: int, high: int) -> bool:
         return True
 
+    def contenders(self, query: int, targets: Lanes, distances: Lanes, nulls: Lanes) -> int:
+        return -1
+
     def collect(self, query: int, target: int, distance: float, nulls: float) -> None:
         if self.hit_count[0] < len(self.hits):
             hit = self.hits[self.hit_count[0]]
@@ -115,3 +143,38 @@ class WithinLimit(NamedTuple):
 
     def is_full(self) -> bool:
         return bool(self.hit_count[0] > len(self.hits))
+
+    def by_query(self) -> tuple[Ints, Array, Floats]:
+        """How many hits each query has, and their targets in rising order with their distances."""
+        hits, places = self.hits[: self.hit_count[0]], np.zeros(len(self.limits) + 1, np.int64)
+        targets, distances = np.empty(len(hits), np.uint32), np.empty(len(hits))
+        is_rising = _sort_by_query(hits, places, targets, distances)
+        counts = np.diff(places[:-1], prepend=0)
+        if is_rising:
+            return counts, targets, distances
+        owners = np.repeat(np.arange(len(counts)), counts)
+        order = np.argsort(owners << POSITION_BITS | targets)
+        return counts, targets[order], distances[order]
+
+
+@compiled
+def _sort_by_query(hits: Array, places: Ints, targets: Array, distances: Floats) -> bool:
+    """A counting sort, which leaves in `places` where each query ends.
+
+    Returns whether each query's targets rise, as brute force finds them.
+    """
+    for hit in hits:
+        places[hit["query"] + 1] += 1
+    for query in range(1, len(places)):
+        places[query] += places[query - 1]
+    for hit in hits:
+        place = unsigned(places[hit["query"]])
+        targets[place], distances[place] = hit["target"], hit["distance"]
+        places[hit["query"]] += 1
+
+    falls = start = 0
+    for stop in places[:-1]:
+        for at in range(start + 1, stop):
+            falls += targets[at] < targets[at - 1]
+        start = stop
+    return falls == 0

@@ -7,10 +7,20 @@ from typing import Any
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.distinct import Distinct
 from polars_gower.metric.explicit_pairs import Pairs, measure_pairs
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
-from polars_gower.runtime.arrays import Codes, Floats, Ints, Offsets, inverse_of, split_evenly
+from polars_gower.runtime.arrays import (
+    Codes,
+    Floats,
+    Ints,
+    Offsets,
+    inverse_of,
+    owners_of,
+    run_offsets,
+    split_evenly,
+)
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import filter_all_pairs
@@ -24,6 +34,7 @@ from polars_gower.search.top_k import Neighbours
 TABLE_COPIES = 2.6  # What a search holds of its table: collapsed, and in blocks.
 _GRAPH_SHARE = 0.6  # Of the usual cost, when a block serves both rows of each pair.
 _TASKS_PER_WORKER_AND_WAVE = 4
+_BYTES_PER_HIT = 64  # As it is collected and sorted, and with what its reader makes of it.
 
 
 class Index:
@@ -39,8 +50,19 @@ class Index:
     ) -> None:
         """`ranks` has each target's rank in each of the columns that queries have windows on."""
         self.targets, self.groups = targets, groups
+        self.ranks = ranks = np.empty((len(targets), 0), np.int32) if ranks is None else ranks
         self.tags: Ints | None = None  # By default, a target's tag is its position.
         self._tuning, self._planner = tuning, Planner(targets, groups, tuning, splits, ranks)
+
+    @property
+    def distinct(self) -> Distinct:
+        """The targets of each group, collapsed."""
+        return self._planner.distinct
+
+    def take(self, rows: Ints) -> "Index":
+        """An index of some of the targets, which must still lie group by group."""
+        groups = run_offsets(owners_of(self.groups)[rows])
+        return Index(self.targets.take(rows), groups, self._tuning, ranks=self.ranks[rows])
 
     def tagged(self, tags: Ints) -> "Index":
         """The same targets and tree, with the tags by which queries skip them."""
@@ -102,7 +124,9 @@ class Index:
         """
         queries = queries._replace(limits=inclusive(queries.limits))
         route, most_queries = self._planner.plan(comparison, queries, None, self.tags)
-        most_hits = max(self._tuning.most_hits_per_task, len(self.targets))
+        bytes_per_hit = _BYTES_PER_HIT * _TASKS_PER_WORKER_AND_WAVE * runner.width
+        most_hits = runner.fitting(self._tuning.most_hits_per_task, bytes_per_hit)
+        most_hits = max(most_hits, len(self.targets))
         is_plain = route.tree is None and not route.screen.is_used and comparison.is_resident
         is_choosy = (
             self.tags is not None or queries.windows.size or queries.least_shared_weight.any()
@@ -146,14 +170,12 @@ def _within(comparison: Comparison, route: Route, most_hits: int, queries: Queri
     route.visit(comparison, queries, within)
     if within.is_full():
         return None
-    hits = within.hits[: within.hit_count[0]]
-    by_query_and_target = hits["query"] * np.int64(len(comparison.right)) + hits["target"]
-    hits = np.take(hits, np.argsort(by_query_and_target, stable=True))
-    rows, others = queries.rows[hits["query"]].astype(np.uint32), hits["target"].astype(np.uint32)
+    counts, others, distances = within.by_query()
+    rows = np.repeat(queries.rows.astype(np.uint32), counts)
     if route.tree is None or comparison.is_resident:
-        return Pairs(rows, others, hits["distance"].copy())
+        return Pairs(rows, others, distances)
     # The tree gave lower bounds, without the terms that are looked up.
     distances = measure_pairs(
         comparison.left, comparison.right, (rows.astype(np.int64), others.astype(np.int64))
     )
-    return Pairs(rows, others, distances).take(distances <= queries.limits[hits["query"]])
+    return Pairs(rows, others, distances).take(distances <= np.repeat(queries.limits, counts))

@@ -27,7 +27,9 @@ class Tree(NamedTuple):
     high: Blocks
     children: Offsets  # The entries that each node holds.
     levels: Offsets  # The nodes of each level, from the leaves up.
-    first_row: Ints  # For each entry, the least and the greatest table position under it.
+    # For each entry, the least and the greatest table position under it. The first is padded, so
+    # that any leaf's can be loaded as lanes.
+    first_row: Ints
     last_row: Ints
 
     @property
@@ -96,7 +98,7 @@ def _build(table: Table, splits: Splits) -> Tree:
         high=pack(Rows(greatest(rows.numbers), high_codes, complete), of_inner_nodes),
         children=children,
         levels=levels,
-        first_row=np.concatenate([splits.order, least(splits.order)]),
+        first_row=np.pad(np.concatenate([splits.order, least(splits.order)]), (0, MOST_CHILDREN)),
         last_row=np.concatenate([splits.order, greatest(splits.order)]),
     )
 

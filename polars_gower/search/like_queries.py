@@ -1,10 +1,14 @@
 """Queries that must get the same answer, so that one search serves them all."""
 
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from polars_gower.metric.distinct import distinct_rows_by
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Ints, Offsets, owners_of
+from polars_gower.metric.terms import MISSING, Mismatch
+from polars_gower.runtime.arrays import Flags, Ints, Offsets, owners_of
 from polars_gower.search.queries import Queries
 
 
@@ -28,3 +32,17 @@ class LikeQueries(NamedTuple):
         """The queries of these runs and all between, and each one's run, counted from `first`."""
         runs = self.runs[first : last + 2]
         return self.order[runs[0] : runs[-1]], owners_of(runs)
+
+
+def without_unmatched_labels(table: Table, targets: Table, is_open: Flags) -> Table:
+    """The same rows, with one code for all the labels that no open target has.
+
+    Those mismatch every such target alike. So rows with a unique name may still ask the same.
+    """
+    codes, metric = table.rows.codes.copy(), table.metric
+    for place, column in enumerate(metric.code_order):
+        if metric.columns[column].term == Mismatch():
+            ours, theirs = codes[:, place], targets.rows.codes[is_open, place]
+            is_unmatched = (ours != MISSING) & ~np.isin(ours, theirs)
+            ours[is_unmatched] = theirs.max(initial=MISSING) + 1
+    return replace(table, rows=table.rows._replace(codes=codes))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.kernel import shared_weight
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.screen import Screen, limit_for, passing_blocks
 from polars_gower.metric.tiles import Tile, reduce_tile
@@ -30,7 +31,7 @@ def is_symmetric(comparison: Comparison, queries: Queries) -> bool:
     count = len(comparison.right)
     if comparison.left is not comparison.right or len(queries.rows) != count:
         return False
-    has_preferences = queries.prefers_like_nulls or queries.least_shared_weight.any()
+    has_preferences = queries.prefers_like_nulls or queries.draws_ties
     meets_all = (queries.ranges.sizes == count).all() and (queries.tags == queries.rows).all()
     return bool(meets_all and not has_preferences and not queries.windows.size)
 
@@ -49,6 +50,9 @@ def neighbour_graph(
     chunks = split_evenly(count, max(runner.tuning.fewest_rows_per_chunk, whole_blocks))
     limits = np.pad(queries.limits[in_order], (0, LANES))  # So that the last block's can be loaded.
     best = TopK.of(limits, queries.origins[in_order], count, k, TOLERANCE if is_sorted else 0.0)
+    needed = np.empty(0)
+    if queries.least_shared_weight.any():
+        needed = np.pad(queries.least_shared_weight[in_order], (0, LANES))
     screen_limits = screen.limits(inclusive(best.worst))
     locks = [threading.RLock() for _ in chunks]
 
@@ -59,7 +63,7 @@ def neighbour_graph(
     def scan(rows: slice, targets: slice) -> float:
         start = np.maximum(np.arange(rows.start, rows.stop) + 1, targets.start)
         ranges = Ranges(start, np.full_like(start, targets.stop))
-        reduction = _BothWays(best, screen, screen_limits, rows.start, np.empty(LANES))
+        reduction = _BothWays(best, screen, screen_limits, needed, rows.start, np.empty(LANES))
         for tile in comparison.tiles(rows, ranges):
             reduce_tile(screen.adapted(tile), reduction)
         return float(ranges.sizes.sum())
@@ -85,6 +89,7 @@ class _BothWays(NamedTuple):
     best: TopK
     screen: Screen
     limits: Array  # Each row's reach, as the screen takes it.
+    needed: Floats  # The weight that each row's neighbours must share with it, if any must.
     first_row: int
     distances: Floats  # Of the current block, so that its lanes can be read one by one.
 
@@ -100,6 +105,11 @@ class _BothWays(NamedTuple):
         for_query = bits(distances <= reach_of(best, query))
         their_worst = load(best.worst, first)
         for_targets = bits(distances <= their_worst + slacks(their_worst, best.tolerance))
+        if len(self.needed) and for_query | for_targets:
+            held = block - tile.first_block
+            shared = shared_weight(tile.formula, tile.rows, row, tile.blocks, held)
+            for_query &= bits(shared >= self.needed[query])
+            for_targets &= bits(shared >= load(self.needed, first))
         if not for_query | for_targets:
             return
         store(self.distances, 0, distances)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
+from polars_gower.metric.distinct import Distinct, distinct_rows
 from polars_gower.metric.kernel import Distance
 from polars_gower.metric.screen import Screen
 from polars_gower.metric.screen_encoding import screen_of
@@ -71,9 +72,8 @@ class Planner:
         groups: Offsets,
         tuning: Tuning,
         splits: Splits | None,
-        ranks: Codes | None,
+        ranks: Codes,
     ) -> None:
-        ranks = np.empty((len(targets), 0), np.int32) if ranks is None else ranks
         self._extents = np.stack([ranks, ranks], axis=2)
         self._targets, self._groups, self._tuning, self._splits = targets, groups, tuning, splits
         self._tree: LazyTree | None = None
@@ -155,6 +155,10 @@ class Planner:
             reaches = nearest.best.neighbours().distances[:, -1].copy()
         _, blocks = route.screen.survivors(probes.rows, probes.ranges, reaches)
         return _SURVIVOR_COST * blocks * (1 if k is None else _OFFERS_PER_NEIGHBOUR)
+
+    @functools.cached_property
+    def distinct(self) -> Distinct:
+        return distinct_rows(self._targets, self._groups)
 
     @functools.cached_property
     def _traits(self) -> Traits:

@@ -22,6 +22,7 @@ class Queries(NamedTuple):
     origins: Ints  # Ties go to the first target from here onward.
     least_shared_weight: Floats  # The weight that a target must share, beyond what the metric asks.
     prefers_like_nulls: bool  # Whether ties go first to the target whose nulls differ least.
+    draws_ties: bool  # Whether the others are drawn at random. An origin is then a seed.
 
     @staticmethod
     def of(ranges: Ranges) -> "Queries":
@@ -36,6 +37,7 @@ class Queries(NamedTuple):
             origins=np.zeros(count, np.int64),
             least_shared_weight=np.zeros(count),
             prefers_like_nulls=False,
+            draws_ties=False,
         )
 
     @staticmethod
@@ -59,6 +61,7 @@ class Queries(NamedTuple):
             self.origins[part],
             self.least_shared_weight[part],
             self.prefers_like_nulls,
+            self.draws_ties,
         )
 
     def limited_to(self, limit: float) -> "Queries":

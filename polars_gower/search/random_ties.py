@@ -1,7 +1,9 @@
 """`ties="random"`: each query draws its own neighbours from those that tie, all equally likely.
 
-Like queries share one list of all the tied targets, so a table full of copies costs little. A draw
-depends only on that list and on the query's own seed, and so not on the other queries.
+Where the targets are mostly distinct, a query ranks them in a random order of its own as it meets
+them, and holds only its best. Where they pile up, that would visit each pile once for each copy, so
+like queries share one list of all the tied targets and draw from it. Either way, a draw depends
+only on the targets and on the query's own seed, and so not on the other queries.
 """
 
 from typing import NamedTuple
@@ -10,19 +12,16 @@ import numpy as np
 
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.completeness import null_differences
+from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints, Offsets, owners_of, run_offsets
-from polars_gower.runtime.jit import compiled, inline, signed
+from polars_gower.runtime.jit import compiled, signed
+from polars_gower.runtime.scrambling import STEP, mixed
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.index import Index
 from polars_gower.search.like_queries import LikeQueries
 from polars_gower.search.queries import NO_TAG, Queries
 from polars_gower.search.ranking import Ranked, listed, ranked_neighbours
 from polars_gower.search.top_k import Neighbours
-
-# The constants of the generator SplitMix64 (Steele, Lea and Flood, 2014).
-_STEP, _FIRST_FACTOR, _SECOND_FACTOR = np.array(
-    [0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64
-)
 
 
 class _Lists(NamedTuple):
@@ -36,6 +35,21 @@ def drawn_neighbours(
     index: Index, comparison: Comparison, queries: Queries, k: int, seeds: Array, runner: Runner
 ) -> Ranked:
     """`seeds` has 64 unsigned bits for each query."""
+    seeds = seeds.copy()
+    _mix_all(seeds)
+    copies = index.distinct.copies[~lacks_coverage(index.distinct.table)]
+    if np.square(copies).sum() > runner.tuning.most_copies_for_own_draws * copies.sum():
+        return listed(_from_shared_lists(index, comparison, queries, k, seeds, runner), k)
+    # A seed's lower half is added to positions, which thus count from the start of the group.
+    origins = (seeds.view(np.int64) | 1 << 31) - queries.ranges.start
+    drawing = queries._replace(origins=origins, draws_ties=True)
+    found = index.nearest(comparison, drawing, k, runner, is_sorted=True, stage="neighbours")
+    return listed(found, k)
+
+
+def _from_shared_lists(
+    index: Index, comparison: Comparison, queries: Queries, k: int, seeds: Array, runner: Runner
+) -> Neighbours:
     count, like = len(queries.rows), LikeQueries.among(queries, comparison.left)
     asked, skipped, length = queries.take(like.firsts), np.full(count, NO_TAG), k
     if index.tags is None and (queries.tags != NO_TAG).any():
@@ -50,7 +64,7 @@ def drawn_neighbours(
         _draw(lists, owners, seeds[copies], skipped[copies], entries, np.empty(k + 1, np.int64))
         found.distances[copies] = ranked.distances[entries]
         found.targets[copies] = np.where(entries == NOT_FOUND, NOT_FOUND, ranked.targets[entries])
-    return listed(found, k)
+    return found
 
 
 def _lists_of(ranked: Ranked, comparison: Comparison, asked: Queries) -> _Lists:
@@ -70,10 +84,10 @@ def _draw(lists: _Lists, owners: Ints, seeds: Array, skipped: Ints, out: Ints, s
     shuffled = lists.shuffled
     for query, owner in enumerate(owners):
         start, stop = lists.offsets[owner], lists.offsets[owner + 1]
-        state, at, count = _mixed(seeds[query]), start, 0
+        state, at, count = seeds[query], start, 0
         while at < stop and count < out.shape[1]:
-            state += _STEP
-            picked = at + signed(_mixed(state) % np.uint64(lists.tie_stops[at] - at))
+            state += STEP
+            picked = at + signed(mixed(state) % np.uint64(lists.tie_stops[at] - at))
             shuffled[at], shuffled[picked] = shuffled[picked], shuffled[at]
             swaps[at - start] = picked
             if lists.targets[shuffled[at]] != skipped[query]:
@@ -84,8 +98,7 @@ def _draw(lists: _Lists, owners: Ints, seeds: Array, skipped: Ints, out: Ints, s
             shuffled[place], shuffled[swaps[place - start]] = place, swaps[place - start]
 
 
-@inline
-def _mixed(bits: np.uint64) -> np.uint64:
-    bits = (bits ^ bits >> np.uint64(30)) * _FIRST_FACTOR
-    bits = (bits ^ bits >> np.uint64(27)) * _SECOND_FACTOR
-    return np.uint64(bits ^ bits >> np.uint64(31))
+@compiled
+def _mix_all(seeds: Array) -> None:
+    for at, seed in enumerate(seeds):
+        seeds[at] = mixed(seed)

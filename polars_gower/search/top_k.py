@@ -5,6 +5,7 @@ unpredictable branches, which makes it several times quicker than a heap.
 
 The lower 32 bits of a key count onward from the query's *origin*, round the end of the table, to
 the target. If each query starts from its own position, ties spread over different targets.
+Where ties are drawn, those bits are instead the target's place in an order that the origin seeds.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 from polars_gower.metric.tolerance import precedes, slack
 from polars_gower.runtime.arrays import NOT_FOUND, Array, Codes, Floats, Ints
 from polars_gower.runtime.jit import compiled, inline, signed, unsigned
+from polars_gower.runtime.scrambling import unshuffled
 from polars_gower.runtime.simd import LANES
 
 POSITION_BITS = 32
@@ -39,6 +41,7 @@ class TopK(NamedTuple):
     target_count: int
     k: int
     tolerance: float
+    draws_ties: bool
 
     @staticmethod
     def of(
@@ -48,6 +51,7 @@ class TopK(NamedTuple):
         k: int,
         tolerance: float = 0.0,
         key_type: type[np.signedinteger] = np.int32,
+        draws_ties: bool = False,
     ) -> "TopK":
         queries, room = len(limits), k + k // 2 + LANES
         return TopK(
@@ -60,6 +64,7 @@ class TopK(NamedTuple):
             target_count=target_count,
             k=k,
             tolerance=tolerance,
+            draws_ties=draws_ties,
         )
 
     def neighbours(self, is_sorted: bool = False) -> Neighbours:
@@ -171,6 +176,9 @@ def _finish(best: TopK, is_sorted: bool, out: Neighbours) -> None:
         for at in range(count):
             steps = keys[at] & (1 << POSITION_BITS) - 1
             out.distances[query, at] = distances[at]
-            out.targets[query, at] = target_after(origin, steps, best.target_count)
+            if best.draws_ties:
+                out.targets[query, at] = unshuffled(steps, origin)
+            else:
+                out.targets[query, at] = target_after(origin, steps, best.target_count)
         for at in range(count, best.k):
             out.distances[query, at], out.targets[query, at] = best.worst[query], NOT_FOUND

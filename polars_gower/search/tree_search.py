@@ -34,7 +34,7 @@ from polars_gower.search.queries import Queries, Traits, admits
 
 _PACKET = 32  # A set of its queries is an integer, with a bit for each.
 _FARTHEST = np.finfo(np.float64).max
-_as_sets = converter(np.uint32)
+_as_words = converter(np.uint32)
 
 
 class _Path(NamedTuple):
@@ -100,7 +100,7 @@ def _open_inner_node(search: _Search, packet: int, visitors: int, node: int, dep
     low, high, block = tree.low, tree.high, node - tree.levels[1]
     first = path.first_children[depth] = tree.children[node]
     is_child = first_lanes(tree.children[node + 1] - first)
-    leaders, followers, priorities, opened = _as_sets(0), _as_sets(0), as_floats(np.inf), 0
+    leaders, followers, priorities, opened = _as_words(0), _as_words(0), as_floats(np.inf), 0
     while visitors:
         member = unsigned(lowest_bit(visitors))
         visitors &= visitors - 1
@@ -143,6 +143,9 @@ def _open_leaf(search: _Search, packet: int, visitors: int, node: int, depth: in
         store(path.distances, depth, distances)
         if queries.prefers_like_nulls:
             store(path.nulls, depth, null_difference(formula, rows, query, leaves, leaves, node))
+        if queries.draws_ties:
+            targets = _as_words(load(tree.first_row, first))
+            near &= collector.contenders(query, targets, distances, load(path.nulls, depth))
         start, stop = queries.ranges.start[query], queries.ranges.stop[query]
         while near:
             lane = unsigned(lowest_bit(near))

@@ -1,8 +1,12 @@
 """What the estimators share: reading `X`, and learning the distance from it."""
 
+import copy
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
@@ -10,8 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polars_gower.columns.kinds import Custom, Kind
 from polars_gower.columns.selection import by_column
+from polars_gower.columns.series import gathered
+from polars_gower.errors import GowerValueError
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.options import Options
 from polars_gower.frames.sources import Source, collected
-from polars_gower.verbs.fitting import fit
+from polars_gower.verbs.fitting import fitted_spec
 
 DISTANCE_OPTIONS = ("on", "kinds", "weights", "combine", "nulls")
 
@@ -31,17 +39,28 @@ class GowerEstimator(BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = True
         return tags
 
-    def _learn(self, X: Any) -> None:
-        table = self._checked(X, reset=True)
-        self.spec_ = fit(table, **{name: getattr(self, name) for name in DISTANCE_OPTIONS})
-        self.rows_ = as_polars(table)
+    def _get_params_html(self, *args: Any, **kwargs: Any) -> Any:
+        """A notebook compares each parameter with its default, which an expression refuses."""
+        shown = copy.copy(self)
+        for name, value in self.get_params().items():
+            if isinstance(value, pl.Expr):
+                setattr(shown, name, str(value))
+        return super(GowerEstimator, shown)._get_params_html(*args, **kwargs)
 
-    def _new_rows(self, X: Any) -> Any:
+    def _learn(self, X: Any) -> None:
+        options = Options.parse({name: getattr(self, name) for name in DISTANCE_OPTIONS})
+        inputs = Inputs.of(self._checked(X, reset=True), options)
+        self.spec_ = collected(fitted_spec(inputs, replace(options, takes_id=False)))
+        # A frame may share its memory with pandas or NumPy, where the user can still edit it.
+        rows = collected(inputs.left.frame)
+        self.rows_ = pl.DataFrame([gathered(each, np.arange(rows.height)) for each in rows])
+
+    def _new_rows(self, X: Any) -> pl.DataFrame:
+        """Where only one of the two tables has names, columns go by position."""
         check_is_fitted(self)
-        table = self._checked(X, reset=False)
-        if hasattr(self, "feature_names_in_") and hasattr(X, "columns"):
-            return table
-        rows = as_polars(table)  # Without names, columns go by position.
+        rows = as_polars(self._checked(X, reset=False))
+        if rows.columns == self.rows_.columns:
+            return rows
         return pl.DataFrame(dict(zip(self.rows_.columns, rows, strict=True)))
 
     @property
@@ -57,10 +76,34 @@ class GowerEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """A frame as it is. An array must hold numbers, and its columns become x0, x1 and so on."""
-        if isinstance(X, pl.LazyFrame):
-            X = X.collect()
-        if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
+        X = X.collect() if isinstance(X, pl.LazyFrame) else X
+        if not (hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns")):
+            numbers = check_array(X, ensure_all_finite="allow-nan", estimator=self)
+            validate_data(self, numbers, reset=reset, skip_check_array=True)
+            return pl.DataFrame({f"x{at}": column.copy() for at, column in enumerate(numbers.T)})
+        if hasattr(X, "iloc"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        numbers = check_array(X, ensure_all_finite="allow-nan", estimator=self)
-        validate_data(self, numbers, reset=reset, skip_check_array=True)
-        return pl.DataFrame({f"x{place}": column.copy() for place, column in enumerate(numbers.T)})
+        # Only some versions of scikit-learn see the names of other frames than pandas'.
+        names = list(getattr(X, "column_names", X.columns))
+        if reset:
+            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+        else:
+            self._check_names(names)
+        return X
+
+    def _check_names(self, names: list[str]) -> None:
+        estimator = type(self).__name__
+        if hasattr(self, "feature_names_in_"):
+            if names != (fitted := self.feature_names_in_.tolist()):
+                raise GowerValueError(
+                    f"the feature names should match those that {estimator} was fitted with, in "
+                    f"the same order, but X has {names}; pass X.select({fitted})"
+                )
+        elif len(names) != self.n_features_in_:
+            raise GowerValueError(
+                f"X has {len(names)} features, but {estimator} was fitted with "
+                f"{self.n_features_in_}; pass the same columns"
+            )
+        else:
+            message = f"X has feature names, but {estimator} was fitted without feature names"
+            warnings.warn(message, stacklevel=2)

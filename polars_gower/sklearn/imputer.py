@@ -10,13 +10,19 @@ from sklearn.utils._set_output import _get_output_config
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names
 from polars_gower.errors import GowerValueError, check_count
+from polars_gower.frames.inputs import Inputs
+from polars_gower.frames.neighbour_request import Request
+from polars_gower.frames.options import Options
 from polars_gower.frames.sources import collected
-from polars_gower.sklearn.base import GowerEstimator, as_polars
-from polars_gower.verbs.imputing import impute
+from polars_gower.sklearn.base import GowerEstimator
+from polars_gower.verbs.imputing import imputed
 
 
 class GowerImputer(OneToOneFeatureMixin, TransformerMixin, GowerEstimator):  # type: ignore[misc]
     """Fill nulls from the nearest fitted rows, as `impute` does.
+
+    It fills every null, even one that seems to mean "none". A null without a donor gets the median
+    or the mode of the fitted rows.
 
     The result is what was given, a Polars frame, a pandas frame or an array, unless `set_output`
     asks for another.
@@ -68,39 +74,40 @@ class GowerImputer(OneToOneFeatureMixin, TransformerMixin, GowerEstimator):  # t
         return self
 
     def transform(self, X: Any) -> Any:
-        rows, options = self._new_rows(X), self._fitted_options
-        filled = collected(
-            impute(
-                rows,
-                self.rows_,
-                k=self.n_neighbors,
-                columns=self.columns,
-                ties=self.ties,
-                **options,
-            )
-        )
+        rows, options = self._new_rows(X), Options.parse(self._fitted_options)
+        inputs = Inputs.of(rows, options, self.rows_)
+        request = Request.of(options, self.n_neighbors, ties=self.ties)
+        filled = collected(imputed(inputs, options, request, self.columns, fills_everything=True))
         # scikit-learn would pass a frame of another library through NumPy, and lose its dtypes.
         wanted, is_pandas = _get_output_config("transform", self)["dense"], hasattr(X, "iloc")
-        if wanted == "polars" or (wanted == "default" and hasattr(X, "columns") and not is_pandas):
+        is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")
+        if wanted == "polars" or (wanted == "default" and is_frame and not is_pandas):
             return filled
         if is_pandas:
-            return _written_into(X, filled)
+            return _written_into(X, rows, filled)
         return filled.to_pandas() if wanted == "pandas" else filled.to_numpy(writable=True)
 
 
-def _written_into(frame: Any, filled: pl.DataFrame) -> Any:
+def _written_into(frame: Any, given: pl.DataFrame, filled: pl.DataFrame) -> Any:
     """A copy of a pandas frame, with its own index and dtypes and with the filled values."""
-    result, given = frame.copy(), as_polars(frame)
+    result = frame.copy()
     for place, (before, after) in enumerate(zip(given, filled, strict=True)):
         if before.equals(after, check_dtypes=True):
             continue
-        column, values = frame.iloc[:, place], after.to_pandas().set_axis(frame.index)
+        column, values = frame.iloc[:, place], _as_pandas(after).set_axis(frame.index)
         if hasattr(column, "cat") and len(column.cat.categories):
             values = _as_categories_of(column, values)
         elif before.dtype == after.dtype:
             values = values.astype(column.dtype)
         result.isetitem(place, values)
-    return result if given.columns == filled.columns else result.set_axis(filled.columns, axis=1)
+    are_named_alike = list(map(str, frame.columns)) == filled.columns
+    return result if are_named_alike else result.set_axis(filled.columns, axis=1)
+
+
+def _as_pandas(series: pl.Series) -> Any:
+    """Whole numbers with nulls would become floats, which round the large ones."""
+    would_round = series.dtype.is_integer() and series.has_nulls()
+    return series.to_pandas(use_pyarrow_extension_array=would_round)
 
 
 def _as_categories_of(column: Any, values: Any) -> Any:

@@ -13,7 +13,7 @@ from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names
 from polars_gower.errors import GowerValueError, check_count
 from polars_gower.runtime.arrays import Ints
-from polars_gower.sklearn.base import GowerEstimator, as_polars
+from polars_gower.sklearn.base import GowerEstimator
 from polars_gower.verbs.distances import distance
 from polars_gower.verbs.neighbours import nearest
 
@@ -70,7 +70,7 @@ class GowerNeighborsTransformer(
         return self
 
     def transform(self, X: Any) -> csr_matrix:
-        return self._graph(as_polars(self._new_rows(X)))
+        return self._graph(self._new_rows(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
         return self.fit(X)._graph(self.rows_)
@@ -87,7 +87,7 @@ class GowerNeighborsTransformer(
         distances = pairs["distance"].to_numpy(writable=True)
         graph = csr_matrix((distances, columns, offsets), (rows.height, self.rows_.height))
         # Distances that tie to the tolerance may still differ in their last bits.
-        return sort_graph_by_row_values(graph, warn_when_not_sorted=False)
+        return sort_graph_by_row_values(graph, warn_when_not_sorted=False) if graph.nnz else graph
 
     def _within_radius(self, rows: pl.DataFrame) -> pl.DataFrame:
         kinds = self._custom_kinds()

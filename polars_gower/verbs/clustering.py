@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import polars as pl
 
-from polars_gower.errors import GowerTypeError
+from polars_gower.errors import GowerTypeError, as_flag
+from polars_gower.frames.caller import Caller
 from polars_gower.frames.dendrogram_source import cluster_or_load
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import (
@@ -19,8 +20,8 @@ from polars_gower.frames.history_format import history_columns, history_schema
 from polars_gower.frames.inputs import Inputs
 from polars_gower.frames.options import (
     ClusterOptions,
-    LabelOptions,
     Options,
+    WithClustersOptions,
 )
 from polars_gower.frames.results import DETAILS, frame_of, result_schema
 from polars_gower.frames.saved_history import SavedHistory
@@ -28,6 +29,8 @@ from polars_gower.frames.signatures import verb
 from polars_gower.frames.sources import Frame, Input
 from polars_gower.frames.stopping_rules import StoppingRule
 from polars_gower.hierarchy.cutting import Leaves
+from polars_gower.metric.table import Table
+from polars_gower.partitions.partition import Partition
 from polars_gower.partitions.scores import row_details
 from polars_gower.runtime.arrays import Array
 from polars_gower.runtime.tasks import Runner
@@ -82,7 +85,7 @@ def with_clusters(
     history: Input | None = None,
     name: str = "cluster",
     details: bool = False,
-    **given: Unpack[LabelOptions],
+    **given: Unpack[WithClustersOptions],
 ) -> Frame:
     """Add a column of cluster labels, with 0 for the largest cluster.
 
@@ -123,7 +126,7 @@ def with_clusters(
     │ 20  ┆ 0       │
     └─────┴─────────┘
     """
-    options = Options.parse(given)
+    options, details = Options.parse(given), as_flag("details", details)
     stop = StoppingRule.among(
         options, k=k, height=height, max_diameter=max_diameter, max_radius=max_radius
     )
@@ -135,12 +138,16 @@ def with_clusters(
     schema = result_schema(inputs.left.schema.items(), added, options.prefix)
 
     if saved is not None and not (details or stop.needs_distances):
+        caller = Caller()
 
         def cut_again(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
             grouped, dendrogram = saved.with_its_rows(frame)
             stop.check_against(grouped)
-            partition = stop.partition(Leaves.of(dendrogram), None, None, runner)
+            leaves = Leaves.of(dendrogram)
+            partition = stop.partition(leaves, None, None, runner)
             stop.check_result(partition, grouped)
+            if message := stop.warning_about(partition, leaves, None):
+                caller.warn(message)
             return frame_of(schema, [*frame, grouped.spread(partition.labels())])
 
         return on_whole_table(inputs.left.frame, schema, options, cut_again, adds_columns=True)
@@ -148,15 +155,7 @@ def with_clusters(
     fitter = Fitter.of(inputs, options)
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
-        spec = fitter.fit([frame], runner)
-        grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
-        stop.check_against(grouped)
-        table = grouped.encode(spec, options.fill_distance, runner)
-        leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
-        partition = stop.partition(leaves, table, grouped.tie_order, runner)
-        stop.check_result(partition, grouped)
-        if message := stop.warning_about(partition):
-            fitter.caller.warn(message)
+        grouped, table, _, partition = clustering_of(frame, inputs, fitter, stop, saved, runner)
         columns: list[Array] = [partition.labels()]
         if details:
             rule, prefer_complete = options.linkage.rule, options.prefer_complete
@@ -166,3 +165,30 @@ def with_clusters(
         return frame_of(schema, [*frame, *map(grouped.spread, columns)])
 
     return on_whole_table(inputs.left.frame, schema, options, compute, adds_columns=True)
+
+
+class Clustering(NamedTuple):
+    grouped: GroupedInput
+    table: Table
+    leaves: Leaves
+    partition: Partition
+
+
+def clustering_of(
+    frame: pl.DataFrame,
+    inputs: Inputs,
+    fitter: Fitter,
+    stop: StoppingRule,
+    saved: SavedHistory | None,
+    runner: Runner,
+) -> Clustering:
+    spec, options = fitter.fit([frame], runner), stop.options
+    grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+    stop.check_against(grouped)
+    table = grouped.encode(spec, options.fill_distance, runner)
+    leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
+    partition = stop.partition(leaves, table, grouped.tie_order, runner)
+    stop.check_result(partition, grouped)
+    if message := stop.warning_about(partition, leaves, table):
+        fitter.caller.warn(message)
+    return Clustering(grouped, table, leaves, partition)

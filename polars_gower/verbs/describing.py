@@ -25,6 +25,7 @@ from polars_gower.frames.profiling import profile_of
 from polars_gower.frames.results import frame_of, result_schema
 from polars_gower.frames.signatures import verb
 from polars_gower.frames.sources import Frame, Input
+from polars_gower.metric.completeness import FULL_STANDING, standings
 from polars_gower.partitions.medoids import medoids_of
 from polars_gower.runtime.tasks import Runner
 
@@ -65,13 +66,20 @@ def clustroids(
     schema = result_schema(inputs.left.schema.items(), _EXTENTS, options.prefix)
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
-        spec = fitter.fit([inputs.with_labels_only(frame)], runner)
-        grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
+        spec = fitter.fit([frame], runner)
+        needed = needed_columns(spec, options)
+        grouped = GroupedInput.of(frame, inputs, needed)
         table = grouped.encode(spec, options.fill_distance, runner)
-        rule, prefer_complete = options.linkage.rule, options.prefer_complete
-        medoids = medoids_of(
-            table, grouped.groups, rule, prefer_complete, grouped.tie_order, runner
-        )
+
+        # As in `with_clusters`, a row stands beside its whole group, whatever the labels.
+        standing = np.full(frame.height, FULL_STANDING)
+        if options.prefer_complete and table.nullable.any():
+            whole = GroupedInput.of(frame, inputs._replace(labels=None, id=None), needed)
+            rows = whole.positions[whole.grouping.order]
+            standing[rows] = standings(whole.encode(spec, 0, runner), whole.groups, True)
+        standing = standing[grouped.positions[grouped.grouping.order]]
+        rule = options.linkage.rule
+        medoids = medoids_of(table, grouped.groups, rule, standing, grouped.tie_order, runner)
         central = [
             gathered(series, grouped.grouping.order[medoids.rows]) for series in grouped.frame
         ]
@@ -94,8 +102,9 @@ def profile(
 
     Quantities get their `mean` and `median`, beside the whole table's. The other kinds get their
     most common value, `mode`, with its share among the non-null values of the cluster,
-    `mode_share`, and of the whole table, `overall_share`. `effect` is the mean or that share less
-    the overall one, in overall standard deviations. `summary` says the same in words.
+    `mode_share`, and of the whole table, `overall_share`. `level` is their most over-represented
+    value. `effect` is the mean, or that level's share, less the overall one, in overall standard
+    deviations. `summary` says the same in words.
 
     Parameters
     ----------

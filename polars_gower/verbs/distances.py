@@ -7,7 +7,7 @@ from typing import Unpack
 
 import polars as pl
 
-from polars_gower.errors import check_number
+from polars_gower.errors import as_flag, check_number
 from polars_gower.frames.explanations import Explainer, explained_columns
 from polars_gower.frames.explicit_pairs import ExplicitPairs
 from polars_gower.frames.fitter import Fitter
@@ -70,7 +70,7 @@ def distance(
     """
     if max_distance is not None:
         check_number("max_distance", max_distance)
-    options = Options.parse(given)
+    options, explain = Options.parse(given), as_flag("explain", explain)
     inputs = Inputs.of(frame, options, other)
     fitter = Fitter.of(inputs, options)
     added = {"distance": pl.Float64} | (explained_columns(fitter.outline()) if explain else {})

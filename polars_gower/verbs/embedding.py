@@ -6,7 +6,7 @@ from typing import Unpack
 
 import polars as pl
 
-from polars_gower.errors import check_count, check_flag
+from polars_gower.errors import as_flag, check_count
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.grouped_input import GroupedInput, needed_columns, on_whole_table
 from polars_gower.frames.inputs import Inputs
@@ -16,6 +16,12 @@ from polars_gower.frames.signatures import verb
 from polars_gower.frames.sources import Frame, Input
 from polars_gower.metric.principal_coordinates import MOST_DIMENSIONS, principal_coordinates
 from polars_gower.runtime.tasks import Runner
+
+ARBITRARY_AXES = (
+    "many axes show exactly as much variation as the last one, as happens with a column of equally "
+    "common categories, so the choice among them is arbitrary and may differ between machines; "
+    "leave that column out with on=, or give it less weight"
+)
 
 
 @verb
@@ -52,7 +58,7 @@ def embed(
     └─────┴────────┘
     """
     check_count("dimensions", dimensions, most=MOST_DIMENSIONS)
-    check_flag("square", square)
+    square = as_flag("square", square)
     options = Options.parse(given)
     inputs = Inputs.of(frame, options)
     fitter, added = Fitter.of(inputs, options), dict.fromkeys(axis_names(dimensions), pl.Float64)
@@ -62,7 +68,11 @@ def embed(
         spec = fitter.fit([frame], runner)
         grouped = GroupedInput.of(frame, inputs, needed_columns(spec, options))
         table = grouped.encode(spec, options.fill_distance, runner).measured_by(is_squared=square)
-        coordinates, _ = principal_coordinates(table, grouped.groups, int(dimensions), runner)
+        coordinates, is_arbitrary = principal_coordinates(
+            table, grouped.groups, int(dimensions), runner
+        )
+        if is_arbitrary:
+            fitter.caller.warn(ARBITRARY_AXES)
         return frame_of(schema, [*frame, *map(grouped.spread, coordinates.T)])
 
     return on_whole_table(inputs.left.frame, schema, options, compute, adds_columns=True)

@@ -59,7 +59,10 @@ def fit(frame: Input, **given: Unpack[FitOptions]) -> Frame:
     └────────┴─────────────┴────────┴──────┴──────┘
     """
     options = Options.parse(given)
-    inputs = Inputs.of(frame, options)
+    return fitted_spec(Inputs.of(frame, options), options)
+
+
+def fitted_spec(inputs: Inputs, options: Options) -> Frame:
     fitter, source = Fitter.of(inputs, options), inputs.left.frame
 
     def as_frame(spec: Spec, values: ValuesByName) -> pl.DataFrame:

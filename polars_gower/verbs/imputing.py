@@ -38,7 +38,8 @@ def impute(
 
     Quantities and ordinals get the lower median of those values. The other kinds get the commonest,
     and the nearer donor breaks a tie. Distances are those of the unfilled table. Rows, dtypes and
-    given values stay as they are, and a null without any donor stays too, with a warning.
+    given values stay as they are. A null stays too, with a warning, if it has no donor or if
+    another column shows that it means "none".
 
     Parameters
     ----------
@@ -48,7 +49,8 @@ def impute(
         How many donors each null has.
     columns
         Names or selectors of the columns to fill, compared or not. By default all that the donors
-        have too, except `id`, `by` and cluster labels.
+        have too, except `id`, `by` and cluster labels. In a column that is named here, no null
+        means "none".
     ties
         With "all", every row that ties with the k-th is a donor too. "random" draws among tied rows
         for each row afresh, which with `k=1` keeps the spread of the values. "first" takes the
@@ -76,21 +78,28 @@ def impute(
         raise GowerTypeError(f"donors must be a table; to choose columns, pass columns={donors!r}")
     options = Options.parse(given)
     request = Request.of(options, k, ties=ties, seed=seed)
-    inputs = Inputs.of(frame, options, donors)
+    return imputed(Inputs.of(frame, options, donors), options, request, columns)
+
+
+def imputed(
+    inputs: Inputs,
+    options: Options,
+    request: Request,
+    columns: Names | None,
+    fills_everything: bool = False,
+) -> Frame:
     fitter, fillable = Fitter.of(inputs, options), FillableColumns(inputs, options, columns)
 
     def produce(_: int | None, runner: Runner) -> Generator[pl.DataFrame | None]:
         tables = PairedInputs.read(inputs, fitter, keeps_columns=True)
         spec = fitter.fit(tables.fitted_on, runner)
         encoded = EncodedInputs(tables, spec, runner, ranks_ties=True)
-        imputer = Imputer(encoded, fillable.under(spec), fillable.schema, request, runner)
-        if columns is None and (message := imputer.warning_of_few_donors()):
-            fitter.caller.warn(message)
+        imputer = Imputer(encoded, fillable, request, fills_everything, runner)
         batches = encoded.batches()
         yield None
 
         yield from map(imputer.filled, batches)
-        if message := imputer.warning_of_nulls_left():
+        for message in imputer.warnings():
             fitter.caller.warn(message)
 
     return batched(inputs.left.frame, fillable.schema, options, produce)

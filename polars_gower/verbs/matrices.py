@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, DTypeLike
 
-from polars_gower.errors import GowerValueError
+from polars_gower.errors import GowerValueError, as_flag
 from polars_gower.frames import history_format, matrix_input
 from polars_gower.frames.fitter import Fitter
 from polars_gower.frames.inputs import Inputs
@@ -55,6 +55,7 @@ def matrix(
     >>> df.gower.matrix(condensed=True)
     array([0.75, 0.5 , 0.75])
     """
+    condensed = as_flag("condensed", condensed)
     if condensed and other is not None:
         raise GowerValueError("only one table's matrix can be condensed; leave condensed= out")
     options, dtype = Options.parse(given), matrix_input.float_type(dtype)

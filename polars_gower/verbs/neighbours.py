@@ -115,8 +115,9 @@ def join_nearest(
     other
         The table to search. Its columns that are not compared are only carried.
     replace
-        If False, each row of `other` is used at most once. There are then as many matches as
-        possible, with the least total distance, and `seed` chooses among equally good matchings.
+        If False, each row of `other` is used at most once. As many rows as possible then get one
+        match, then as many as possible a second, and so on, with the least total distance. `seed`
+        chooses among equally good matchings.
     suffix
         Added to the names of its columns that the left table has too. `by` columns appear once.
 
@@ -171,14 +172,15 @@ def assign(
 
     Needs `spec` or `on`. Ranges come from the spec or the labelled rows, so a row's label does
     not depend on its batch. Ties go to the row whose nulls differ least, and then to the smaller
-    label. A lazy result streams.
+    label, with null last. A lazy result streams.
 
     Parameters
     ----------
     labelled
         Rows with their labels, such as a result of `with_clusters`.
     cluster
-        Its column of labels. Rows where that is null are passed over.
+        Its column of labels. Null is a label too, so a row that is nearest to noise is noise. To
+        pass over such rows, filter them out first.
     max_distance
         Rows farther than this from every labelled row get nulls.
 

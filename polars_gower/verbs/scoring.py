@@ -130,6 +130,11 @@ def scores(
             needed = (2 if stability else 1) * 8 * len(ks) * len(table)
             runner.require(needed, f"the labels for {len(ks):,} values of k", "pass fewer of them")
             partitions = partitions_of(table, leaves, grouped.tie_order)
+        if k is not _USUAL_K:
+            most = rules[ks[-1]]
+            finest = partitions[-1] if partitions else most.partition(leaves, table, None, runner)
+            if message := most.warning_about(finest, leaves, table):
+                fitter.caller.warn(message)
         if rule.is_plain_cut:
             found = cut_scores(table, leaves, ks, runner)
         else:
@@ -156,7 +161,7 @@ def _score_labels(inputs: Inputs, options: Options) -> Frame:
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         assert inputs.labels is not None
-        spec = fitter.fit([inputs.with_labels_only(frame)], runner).without(inputs.labels)
+        spec = fitter.fit([frame], runner).without(inputs.labels)
         by_label = GroupedInput.of(frame, inputs, needed_columns(spec, options))
         grouped = by_label._replace(grouping=Grouping.of(by_label.frame, inputs.by))
         table = grouped.encode(spec, options.fill_distance, runner)

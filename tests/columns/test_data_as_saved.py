@@ -65,11 +65,12 @@ MESSY = TIDY.with_columns(
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.filterwarnings("ignore:.* of the rows are in the other table")
 def test_every_verb_gives_the_tidy_result(given, verb):
     options = {"spec": TIDY.gower.fit(on=COMPARED), "id": "id"}
     found = collected(VERBS[verb](given(MESSY), MESSY.reverse(), **options))
     expected = VERBS[verb](TIDY, TIDY.reverse(), **options)
-    shown = [name for name in ("plan", "plan_right", "mode", "summary") if name in found]
+    shown = [name for name in ("plan", "plan_right", "mode", "summary", "level") if name in found]
     assert_same(found.with_columns(pl.col(shown).str.strip_chars().str.to_lowercase()), expected)
 
 
@@ -258,6 +259,7 @@ def test_a_column_without_values_fits_any_kind(given, blank):
 
 
 @pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.filterwarnings("ignore:.* of the rows are in the other table")
 def test_every_verb_takes_such_a_column(given, verb):
     blank, options = TIDY.with_columns(spend=None), {"spec": TIDY.gower.fit(on=COMPARED)}
     found = collected(VERBS[verb](given(blank.cast({"spend": pl.String})), TIDY, **options))

@@ -21,6 +21,13 @@ SUSPECTS = {
     "shuffled counter": ("n", RNG.permutation(ROWS), "row counter"),
     "sparse id": ("customer_id", RNG.choice(10**9, ROWS, replace=False), "row counter"),
     "names": ("name", NAMES, r"nearly every row.*id='name'.*pg\.Text"),
+    "a name that repeats": ("name", [*NAMES[1:], NAMES[1]], "nearly every row.*distance; leave"),
+    "a name that is null": ("name", [*NAMES[1:], None], "nearly every row.*distance; leave"),
+    "a counter with a null": ("n", [*range(1, ROWS), None], "row counter.*quantity; leave"),
+    "numbers with gaps": ("EmployeeNumber", RNG.choice(999, ROWS, replace=False), "row counter"),
+    "ids that repeat": ("host_id", RNG.integers(10**6, size=20).repeat(10), "like codes"),
+    "postcodes": ("Postal Code", RNG.integers(10**4, 10**5, 20).repeat(10), "like codes"),
+    "postcodes from pandas": ("zip", [None, 10115.0, 80331.0, 20095.0] * 50, "like codes"),
     "pattern": ("^a.*$", NAMES, "nearly every row"),
     "counter named as a pattern": ("^a.*$", range(ROWS), "row counter"),
     "labels": ("part", pl.Series(np.arange(ROWS) % 7 // 2, dtype=pl.UInt32), "labels of a cluster"),
@@ -40,7 +47,10 @@ INNOCENT = {
     "year": range(1800, 1800 + ROWS),
     "y": range(ROWS),
     "income": RNG.choice(10**6, ROWS, replace=False),
-    "shop_id": np.arange(ROWS) % 7,
+    "number_of_reviews": RNG.integers(0, 300, ROWS),
+    "room_number": np.arange(ROWS) % 7,
+    "paid": np.arange(ROWS) % 7,
+    "sex_code": np.arange(ROWS) % 2 + 1,
     "code": [str(row % 4) for row in range(ROWS)],
     "zip": [f"0{row % 30:04}" for row in range(ROWS)],
     "area_code": [str(100 + row % 30) for row in range(ROWS)],
@@ -76,7 +86,7 @@ def test_it_names_the_column_and_the_fix_at_the_callers_line(given, verb, name, 
 def test_every_verb_that_measures_warns_once(given, verb):
     table = labelled(table_with("name", NAMES), "label")
     with pytest.warns(pg.GowerWarning) as caught:
-        collected(VERBS[verb](given(table), table, on=["name", "x"]))
+        collected(VERBS[verb](given(table), table.with_columns(x=-1.0), on=["name", "x"]))
     assert len(caught) == 1
 
 
@@ -148,3 +158,33 @@ def test_the_column_that_split_cases_from_controls(values):
 def test_a_constant_column_that_adds_nothing_is_no_split(values):
     cases, controls = (pl.DataFrame({"x": np.arange(60) % 7, "group": [v] * 60}) for v in values)
     assert cases.gower.nearest(controls)["distance"].max() == 0
+
+
+@pytest.mark.parametrize("weights", ["balanced", {"age": 1000}])
+def test_a_squeezed_column_is_not_said_to_count_little(weights):
+    with pytest.warns(pg.GowerWarning, match="squeeze") as caught:
+        table_with(*SUSPECTS["outlier"][:2]).gower.fit(weights=weights)
+    assert "count" not in str(caught[0].message)
+
+
+def test_a_second_id_is_not_advised(given):
+    table = table_with("name", NAMES).with_row_index("id")
+    with pytest.warns(pg.GowerWarning, match="distance; leave it out"):
+        collected(given(table).gower.nearest(id="id"))
+
+
+@pytest.mark.parametrize("method", ["ward", "single", "divisive", "pam", "hdbscan"])
+def test_parting_equal_rows(given, method):
+    table = given({"x": [1, 1, 1, 5, 5, 9], "c": list("aaabbb")})
+    options = {"method": method, "min_samples": 1 if method == "hdbscan" else None}
+    for verb in (pg.with_clusters, pg.scores):
+        collected(verb(table, 3, **options))
+        with pytest.warns(pg.GowerWarning, match="k is 4, which parts rows that do not differ"):
+            collected(verb(table, 4, **options))
+
+
+def test_parting_equal_rows_of_a_history_or_in_a_heatmap():
+    table = pl.DataFrame({"x": [1, 1, 1, 5, 5, 9]})
+    for verb in (pg.with_clusters, pg.plot.heatmap):
+        with pytest.warns(pg.GowerWarning, match="parts rows that do not differ"):
+            verb(table, k=4, history=table.gower.cluster())

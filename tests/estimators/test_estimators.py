@@ -192,3 +192,90 @@ def test_the_imputer_equals_impute_and_keeps_the_index_and_dtypes_of_pandas():
     pd.testing.assert_frame_equal(GowerImputer(1).fit_transform(holed), whole)
     with pytest.raises(pg.GowerValueError, match="no row depends on its batch"):
         GowerImputer(ties="random").fit(holed)
+
+
+def test_hdbscan_predicts_noise_far_from_its_clusters():
+    points = np.random.default_rng(0).normal(np.repeat([[0, 0], [6, 0]], 60, axis=0), 0.2)
+    model = GowerClustering(method="hdbscan", min_size=20).fit(points)
+    assert model.predict(points).tolist() == model.labels_.tolist()
+    expected = [-1, model.labels_[0], model.labels_[-1]]
+    assert model.predict([[500, 900], [0.1, 0], [6, 0.1]]).tolist() == expected
+    assert GowerClustering(method="hdbscan", allow_single_cluster=True).fit(points[:60]).n_clusters_
+
+
+def test_k_medoids_predicts_the_nearest_medoid():
+    model = GowerClustering(method="pam").fit(pl.DataFrame({"x": [0, 1, 2, 9, 19, 20, 21]}))
+    assert (model.medoid_indices_.tolist(), model.medoids_["x"].to_list()) == ([1, 5], [1, 20])
+    assert model.predict(pl.DataFrame({"x": [13, 10, None]})).tolist() == [1, 0, -1]
+
+
+def test_refined_clusters_predict_the_nearest_centre():
+    train, test = HOLED[:200], HOLED[200:]
+    model = GowerClustering(6, refine=True).fit(train)
+    inner, outer = train.gower.matrix(), test.gower.matrix(train, spec=model.spec_)
+    members = [model.labels_ == label for label in range(6)]
+    costs = [outer[:, rows].mean(axis=1) - inner[np.ix_(rows, rows)].mean() / 2 for rows in members]
+    assert model.predict(test).tolist() == np.argmin(costs, axis=0).tolist()
+    assert (model.predict(test) != model.labels_[outer.argmin(axis=1)]).any()
+
+
+@each_estimator
+@pytest.mark.parametrize(
+    "library", [pl.DataFrame, pl.DataFrame.lazy, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow]
+)
+def test_columns_in_another_order_are_refused(estimator, library):
+    fitted = clone(estimator).fit(library(TRAIN))
+    assert fitted.feature_names_in_.tolist() == TRAIN.columns
+    assert output(fitted, library(TEST)) == output(fitted, TEST)
+    for other in (TEST.select(TEST.columns[::-1]), TEST.drop("x0")):
+        with pytest.raises(ValueError, match="feature names should match"):
+            output(fitted, library(other))
+
+
+@each_estimator
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_editing_the_fitted_table_changes_no_model(estimator, library):
+    columns = np.random.default_rng(0).random((2, 40))
+    train = library({"x": columns[0], "y": columns[1]})
+    new = pl.DataFrame({"x": [0.2, 0.7, None], "y": [None, 0.3, 0.9]})
+    fitted = clone(estimator).fit(train)
+    expected = output(fitted, new)
+    columns[:] = 0.5
+    if library is pd.DataFrame:
+        train.iloc[:, :] = 0.5
+    assert output(fitted, new) == expected
+
+
+def test_the_imputer_rounds_no_whole_number():
+    big = 2**53 + 1
+    frame = pd.DataFrame({"x": [1.0, 1, None], "n": pd.array([big, None, None], "Int64")})
+    assert GowerImputer(1).fit_transform(frame)["n"].tolist() == [big] * 3
+    assert GowerImputer(1, columns="x").fit_transform(frame)["n"][0] == big
+
+
+def test_the_imputer_fills_everything():
+    frame = pl.DataFrame({"area": [0] * 6 + [5, 6, 7] * 3, "garage": [None] * 6 + list("abb") * 3})
+    imputer = GowerImputer().fit(frame)
+    assert imputer.transform(frame)["garage"].null_count() == 0
+    assert imputer.transform(frame.clear(1)).rows() == [(5, "b")]
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_batch_without_neighbours_gives_an_empty_graph(rows):
+    model = GowerNeighborsTransformer(radius=0.01).fit(pl.DataFrame({"x": [0, 10]}))
+    graph = model.transform(pl.DataFrame({"x": [4, 6]}).head(rows))
+    assert (graph.shape, graph.nnz) == ((rows, 2), 0)
+
+
+@each_estimator
+@pytest.mark.parametrize("on", [pl.exclude("x0"), ~cs.float(), [pl.col("x1"), "x0"]])
+def test_an_estimator_shows_in_a_notebook(estimator, on):
+    estimator = clone(estimator).set_params(on=on, weights={cs.float(): 2})
+    for shown in (estimator, make_pipeline(clone(estimator).fit(TRAIN))):
+        assert type(estimator).__name__ in shown._repr_mimebundle_()["text/html"]
+
+
+def test_a_warning_advises_no_id_since_estimators_take_none():
+    with pytest.warns(pg.GowerWarning, match="row counter.*quantity; leave it out") as caught:
+        make_pipeline(GowerClustering()).fit(TRAIN.with_row_index("n").cast({"n": pl.Int64}))
+    assert caught[0].filename == __file__

@@ -3,7 +3,9 @@
 The cures for text, empty rows and histories are run beside the tests of those.
 """
 
+import re
 from datetime import timedelta
+from functools import partial
 
 import generators
 import numpy as np
@@ -50,7 +52,7 @@ CASES = [
         "cut by k= or height=",
         pg.with_clusters,
         LARGE,
-        TIGHT | {"max_radius": 0.2, "history": LARGE.gower.cluster(), "memory_limit": 1e6},
+        {"max_radius": 0.2, "history": LARGE.gower.cluster(), "memory_limit": 1e6},
         {"max_radius": None, "k": 2},
         {"max_radius": None, "height": 0.2},
     ),
@@ -265,7 +267,7 @@ CASES = [
         {"id": "age", "pairs": TABLE.gower.distance(id="age")},
     ),
     case(
-        "pass id= to both cluster",
+        "collect the frame first, or make the history again",
         pg.with_clusters,
         TABLE.lazy(),
         {"k": 2, "history": TABLE.gower.cluster()},
@@ -280,11 +282,11 @@ CASES = [
         {"id": "age"},
     ),
     case(
-        "pass that id= to cluster",
+        "leave id= out and pass on=",
         pg.with_clusters,
         TABLE,
         {"k": 2, "id": "age", "history": TABLE.gower.cluster()},
-        {"id": None},
+        {"id": None, "on": pl.exclude("age")},
         {"history": TABLE.gower.cluster(id="age")},
     ),
     case(
@@ -445,3 +447,51 @@ def test_the_code_in_the_message_about_a_dtype_works(values):
     for cure in cures:
         cured, options = cure(table)
         assert cured.gower.distance(**options).height == 3
+
+
+def test_a_vector_is_spread_out_and_counts_as_one_column():
+    table = TABLE.with_columns(pl.Series("z.1", np.eye(3, 384, dtype=np.float32)))
+    with pytest.raises(pg.GowerTypeError, match="no kind is inferred") as raised:
+        table.gower.distance()
+    assert "pg.Set" not in str(raised.value)
+    unnest, weights = re.findall(r"with (\.with.*) and .* weights=(.*}),", str(raised.value))[0]
+    spec = eval(f"table{unnest}").gower.fit(weights=eval(weights))
+    assert (spec.height, spec["weight"].sum()) == (386, pytest.approx(3))
+
+
+def test_a_file_whose_lines_end_in_a_carriage_return_is_refused(given):
+    text = TABLE.write_csv(line_terminator="\r").encode()
+    with pytest.raises(pg.GowerValueError, match=r"has no rows.*eol_char='\\r'"):
+        given(pl.read_csv(text)).gower.with_clusters(k=2)
+    assert pl.read_csv(text, eol_char="\r").gower.with_clusters(k=2).equals(LABELLED)
+    assert TABLE.rename({"age": "age\rin years"}).gower.fit().height == 2
+
+
+FLAGS = {
+    "square": [pg.cluster, pg.embed, pg.plot.map],
+    "details": [partial(pg.with_clusters, k=2)],
+    "refine": [partial(pg.with_clusters, k=2)],
+    "explain": [pg.distance],
+    "condensed": [pg.matrix],
+    "progress": [pg.distance],
+    "prefer_complete": [pg.nearest],
+    "replace": [partial(pg.join_nearest, other=TABLE)],
+}
+
+
+@pytest.mark.parametrize(("name", "verb"), [(n, v) for n, verbs in FLAGS.items() for v in verbs])
+def test_a_flag_is_a_boolean_of_python_or_numpy(name, verb):
+    with pytest.raises(pg.GowerTypeError, match=f"{name} must be True or False; got 'no'"):
+        verb(TABLE, **{name: "no"})
+    found, expected = (verb(TABLE, **{name: flag}) for flag in (np.True_, True))
+    assert str(found) == str(expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(pg.Numeric, "scaled"), (pg.Text, "scaled"), (pg.Text, "exact"), (pg.Set, "exact")],
+)
+def test_so_is_a_flag_of_a_kind(kind, name):
+    with pytest.raises(pg.GowerTypeError, match=f"{name} must be True or False"):
+        kind(**{name: "no"})
+    assert getattr(kind(**{name: np.False_}), name) is False

@@ -166,14 +166,6 @@ SHOWN_BY_THE_ROWS = [
             ("'z' is null in row 1.*give every row an id", [7, None, 9]),
         ]
     ),
-    case(
-        "fit",
-        Value,
-        "weights differ",
-        {"z": [0.0, 1e-200, 0.0]},
-        kinds={"z": pg.Numeric(scaled=False)},
-        weights="balanced",
-    ),
     case("distance", Value, "must be symmetric", kinds=custom(lambda a, b: a > b)),
     case("distance", Value, "must give 0 for equal", kinds=custom(lambda a, b: a == b)),
     case("distance", Value, "one number a pair", kinds=custom(lambda a, b: 0)),

@@ -39,6 +39,7 @@ def values_of(result):
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("column", ROLES, ids=ROLES.values())
+@pytest.mark.filterwarnings("ignore:.* of the rows are in the other table")
 def test_a_name_changes_nothing_or_is_said_to_clash(given, column, name):
     def options(new):
         on = [new if each == column else each for each in COMPARED]
@@ -122,7 +123,20 @@ def test_what_assign_and_details_add_is_left_out():
     for result in (assigned, detailed):
         assert result.gower.fit()["column"].to_list() == ["x"]
     prefixed = frame.gower.with_clusters(k=2, details=True, prefix="g_")
-    assert prefixed.gower.fit(on=pl.exclude("g_cluster"))["column"].to_list() == ["x"]
+    assert prefixed.gower.contributions(prefix="g_")["g_column"].to_list() == ["x"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["accel_axis_1", "accel_axis_2"],
+        ["my_is_clustroid", "my_silhouette"],
+        ["star_cluster", "star_distance", "star_coverage"],
+    ],
+)
+def test_columns_that_only_end_like_ours_are_compared(given, names):
+    frame = given({name: [0.5, 1.5, 4.0] for name in names})
+    assert collected(frame.gower.fit())["column"].to_list() == names
 
 
 def test_a_table_s_own_distance_and_coverage_are_compared():

@@ -25,7 +25,9 @@ SPELLINGS = stored("spelling_rows_v1")
 DAILY = {"opens": pg.Circular(timedelta(days=1))}
 FITTED_WITH = {
     "on": SPEC["column"].to_list(),
-    "kinds": KINDS | {"count": pg.Numeric(quantiles=(0.1, 0.9), power=2)},
+    "kinds": KINDS
+    | {"count": pg.Numeric(quantiles=(0.1, 0.9), power=2)}
+    | {"word": pg.Text(exact=True), "tags": pg.Set(exact=True)},
     "weights": {"x": 2.5},
     "combine": "blocks",
     "min_coverage": 0.1,
@@ -46,7 +48,16 @@ def test_the_spec_gives_the_distances_that_it_gave(given, version):
 
 def test_fit_still_writes_the_newest_spec():
     spec = ROWS.gower.fit(**FITTED_WITH | NULLS_DIFFER)
-    assert_same(spec, stored("differing_nulls_spec_v2"))
+    # Set had no `exact` when this file was written, and was exact.
+    exact = pl.when(kind="Set").then(True).otherwise("exact")
+    assert_same(spec, stored("differing_nulls_spec_v2").with_columns(exact=exact))
+
+
+@pytest.mark.parametrize("name", ["spec_v1", "spec_v2", "differing_nulls_spec_v2"])
+def test_stored_text_and_sets_are_still_exact(name):
+    spec = stored(name).filter(pl.col("kind").is_in(["Text", "Set"]))
+    rows = pl.DataFrame({"word": ["ab", "AB"], "tags": [["a"], ["A"]]})
+    assert rows.gower.distance(spec=spec, explain=True)["terms"][0] == {"word": 1, "tags": 1}
 
 
 def test_a_spec_keeps_the_rule_for_nulls():

@@ -26,7 +26,7 @@ def test_stopping_rules_keep_the_largest_subtrees(case, method, unprobed, prefer
         frame.gower.matrix(**options),
         frame.gower.cluster(method=method, **options),
     )
-    completeness = naive.filled(frame, **options).sum(axis=1) if prefer_complete else None
+    standings = naive.standings(frame, **options) if prefer_complete else None
     options = options | {
         "prefer_complete": prefer_complete,
         "_tuning": Tuning(most_rows_unprobed=unprobed),
@@ -37,7 +37,7 @@ def test_stopping_rules_keep_the_largest_subtrees(case, method, unprobed, prefer
             def is_within(rows, rule=rule, bound=bound):
                 if rule is None:
                     return naive_trees.diameter(distances, rows) <= bound + 1e-12
-                return naive_trees.radius(distances, rows, rule, completeness) <= bound + 1e-12
+                return naive_trees.radius(distances, rows, rule, standings) <= bound + 1e-12
 
             stop = {"max_radius": bound, "rule": rule} if rule else {"max_diameter": bound}
             labels = frame.gower.with_clusters(history=history, **stop, **options)["cluster"]
@@ -62,7 +62,7 @@ def test_stopping_rules_apply_within_each_group():
 def test_clustroids_follow_their_definition(case, rule, prefer_complete):
     frame, options = CASES[case]
     distances, spec = frame.gower.matrix(**options), frame.gower.fit(**options)
-    completeness = naive.filled(frame, **options).sum(axis=1) if prefer_complete else None
+    standings = naive.standings(frame, **options) if prefer_complete else None
     picking = {"spec": spec, "rule": rule, "prefer_complete": prefer_complete}
     labelled = frame.gower.with_clusters(k=3, details=True, **picking).with_row_index()
     found = labelled.gower.clustroids(**picking)
@@ -70,7 +70,7 @@ def test_clustroids_follow_their_definition(case, rule, prefer_complete):
     assert labelled["is_clustroid"].sum() == 3
     for label, row in enumerate(found.iter_rows(named=True)):
         rows = labelled.filter(cluster=label)["index"].to_list()
-        assert row["index"] == naive_trees.clustroid(distances, rows, rule, completeness)
+        assert row["index"] == naive_trees.clustroid(distances, rows, rule, standings)
         assert row["size"] == len(rows)
-        assert row["radius"] == naive_trees.radius(distances, rows, rule, completeness)
+        assert row["radius"] == naive_trees.radius(distances, rows, rule, standings)
         assert row["diameter"] == naive_trees.diameter(distances, rows)

@@ -10,18 +10,20 @@ import polars as pl
 import pytest
 from cases import cases
 from samples import COMPARED, assert_close, assert_same, collected, customers
+from scipy import sparse
+from scipy.optimize import linprog
 
 import polars_gower as pg
 from polars_gower.runtime.tuning import Tuning
 
 CASES = {name: (frame, options) for name, frame, options in cases(260, seed=4)}
 CASES["undefined"] = generators.undefined_pairs(260, np.random.default_rng(0)), {}
-LISTS = Tuning(spare_targets_of_a_match=0, fewest_cells_of_a_matching=np.inf)
+VALUES = {"x": 4, "y": 2, "g": 2, "age": 4}
+SHORT = Tuning(spare_targets_of_a_match=0)
 PATHS = {
-    "lists": LISTS,
-    "lists on the tree": replace(LISTS, pairs_per_target_for_a_tree=0, most_tree_cost=np.inf),
-    "lists, then a matrix": replace(LISTS, fewest_cells_of_a_matching=0, most_share_listed=0.1),
-    "matrix": Tuning(most_work_on_lists=0, most_hits_per_task=500),
+    "usual": Tuning(),
+    "short lists": replace(SHORT, most_hits_per_task=500, neighbours_per_batch=100),
+    "on the tree": replace(SHORT, pairs_per_target_for_a_tree=0, most_tree_cost=np.inf),
 }
 
 
@@ -39,7 +41,7 @@ def split(case, cases):
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("tuning", PATHS.values(), ids=PATHS)
-def test_the_count_and_the_total_equal_the_optimum(case, tuning):
+def test_the_counts_and_the_total_equal_the_optimum(case, tuning):
     options = CASES[case][1] | {"on": CASES[case][0].columns, "_tuning": tuning, "id": "id"}
     for count, k, by, within, share, prefers in (
         (50, 1, None, {}, None, True),
@@ -47,6 +49,7 @@ def test_the_count_and_the_total_equal_the_optimum(case, tuning):
         (130, 1, None, {}, 0.2, True),
         (200, 1, None, {}, None, True),
         (200, 2, "group", {"age": 4}, 0.5, True),
+        (120, 3, None, {}, None, True),
         (70, 2, None, {"age": 2}, None, False),
     ):
         left, right = split(case, count)
@@ -72,12 +75,85 @@ def test_the_count_and_the_total_equal_the_optimum(case, tuning):
         matches = found.drop_nulls("at").join(left.with_row_index("row")["row", "id"], on="id")
         assert matches["at"].is_unique().all()
         assert_close(matches["distance"], allowed[matches["row"], matches["at"]], 0)
-        expected_count, total = naive_neighbours.best_matching(allowed, k)
-        assert matches.height == expected_count
+        levels, total = naive_neighbours.best_matching(allowed, k)
+        assert [(matches["rank"] == rank).sum() for rank in range(1, k + 1)] == levels
         assert_close(matches["distance"].sum(), total, 1e-9)
         for (_,), own in found.group_by("id"):
             assert own["rank"].to_list() in ([None], list(range(1, min(own.height, k) + 1)))
             assert own["distance"].is_sorted()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_small_tables_equal_the_best_of_all_matchings(seed):
+    rng = np.random.default_rng(seed)
+    left, right = (
+        pl.DataFrame({name: rng.integers(0, count, rows) for name, count in VALUES.items()})
+        for rows in (rng.integers(1, 5), rng.integers(1, 7))
+    )
+    k, by = rng.integers(1, 4), rng.choice([None, "g"])
+    within, limit = rng.choice([{}, {"age": 1}]), rng.choice([0.3, 0.6, np.inf])
+    distances = naive.matrix(left, right, on=["x", "y"])
+    meets = naive.meetings(left, right, by) & naive_neighbours.are_within(left, right, within)
+    allowed = np.where(meets & (distances <= limit + 1e-12), distances, np.nan)
+    levels, total = naive_neighbours.best_matching_by_trying_all(allowed, k)
+
+    found = left.gower.join_nearest(
+        right.with_row_index(),
+        replace=False,
+        k=k,
+        on=["x", "y"],
+        by=by,
+        within=within,
+        max_distance=limit,
+    )
+    assert found["index"].drop_nulls().is_unique().all()
+    assert [(found["rank"] == rank).sum() for rank in range(1, k + 1)] == levels
+    assert_close(found["distance"].sum(), total)
+
+
+def test_every_case_gets_one_control_before_any_gets_two(given):
+    cases, controls = given({"age": [40, 44]}), pl.DataFrame({"age": [40, 41]})
+    found = collected(cases.gower.join_nearest(controls, k=2, replace=False))
+    assert found.select("age", "age_right").rows() == [(40, 40), (44, 41)]
+
+
+def test_coarse_tables_are_solved_over_their_distinct_rows():
+    rng = np.random.default_rng(0)
+    cases, controls = (
+        pl.DataFrame(
+            {"age": rng.normal(mean, 13, rows).round(), "sex": rng.choice(["f", "m"], rows)}
+        )
+        for mean, rows in ((65, 4_000), (50, 12_000))
+    )
+    found = cases.gower.join_nearest(controls.with_row_index(), replace=False, memory_limit=20e6)
+    assert found["index"].n_unique() == found["index"].count() == 4_000
+
+    ours, theirs = (side.group_by("age", "sex").len() for side in (cases, controls))
+    costs = ours.gower.matrix(theirs, on=["age", "sex"])
+    by_case = sparse.kron(sparse.eye(ours.height), np.ones((1, theirs.height)))
+    by_control = sparse.kron(np.ones((1, ours.height)), sparse.eye(theirs.height))
+    best = linprog(costs.ravel(), by_control, theirs["len"], by_case, ours["len"])
+    assert_close(found["distance"].sum(), best.fun, 1e-9)
+
+
+@pytest.mark.parametrize(
+    "options", [{"id": "id"}, {"id": "id", "replace": False}, {"replace": False}], ids=str
+)
+def test_cases_among_the_controls_get_a_warning_whose_cure_works(given, options):
+    other = customers(60)
+    frame, options = other.filter(plan="pro"), options | {"on": ["age", "spend"]}
+    with pytest.warns(pg.GowerWarning, match=f"^{frame.height} of the rows are in") as caught:
+        collected(given(frame).gower.join_nearest(given(other), **options))
+    controls = eval(str(caught[0].message).partition(" of it with ")[2])
+    assert_same(controls, other.filter(plan="free"), check_row_order=False)
+    collected(given(frame).gower.join_nearest(controls, **options))
+
+
+@pytest.mark.parametrize("id", [None, "id"])
+def test_tables_that_agree_by_chance_get_no_warning(id):
+    left, right = (customers(200, seed).with_columns(id=pl.int_range(200)) for seed in (0, 1))
+    left, right = (left, right) if id else (left.drop("id"), right.drop("id"))
+    assert left.gower.join_nearest(right, id=id, on="plan", replace=False).height == 200
 
 
 def test_one_more_match_beats_a_nearer_one(given):
@@ -119,7 +195,7 @@ def test_many_copies_need_no_long_lists():
 )
 def test_a_matching_that_is_too_large_is_refused_with_its_cures(rows, options, tmp_path):
     rng = np.random.default_rng(0)
-    left, right = (pl.DataFrame({"x": rng.random(rows), "g": range(rows)}) for _ in range(2))
+    left, right = (pl.DataFrame({"x": rng.random(rows) ** p, "g": range(rows)}) for p in (1, 2))
     (path := tmp_path / "out.parquet").write_text("last night's result")
     options = options | {"replace": False, "on": "x"}
     with pytest.raises(pg.GowerMemoryError, match=r"by=.*within=.*max_distance="):

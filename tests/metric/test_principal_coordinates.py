@@ -75,6 +75,7 @@ def test_products_equal_those_of_the_matrix(case, path):
 
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize("square", [False, True])
+@pytest.mark.filterwarnings("ignore:many axes show exactly")
 def test_axes_are_the_leading_eigenvectors(case, square, path):
     frame, options = CASES[case]
     found = frame.gower.embed(3, square=square, **options, **path)
@@ -129,6 +130,27 @@ def test_each_group_has_its_own_axes(given, path):
 def test_axes_are_not_compared_unless_they_are_named(prefix):
     frame = CASES["copies"][0]
     with_axes = frame.gower.embed(3, prefix=prefix)
-    assert_same(with_axes.gower.fit(), frame.gower.fit())
-    named = with_axes.gower.fit(weights={f"{prefix}axis_2": 2})["column"]
-    assert named.to_list() == [*frame.columns, f"{prefix}axis_2"]
+    for named in ([], [f"{prefix}axis_2"]):
+        found = with_axes.gower.contributions(weights=dict.fromkeys(named, 2), prefix=prefix)
+        assert found[f"{prefix}column"].to_list() == [*frame.columns, *named]
+
+
+GRID = pl.DataFrame(list(itertools.product("abcde", "abcde", range(15))), orient="row")
+TRIAL = pl.DataFrame(list(itertools.product("abc", range(50))), orient="row")
+
+
+@pytest.mark.parametrize(("frame", "dimensions"), [(GRID, 5), (GRID, 1), (TRIAL, 2), (TRIAL, 3)])
+def test_tied_axes_are_the_same_whatever_finds_them(frame, dimensions):
+    dense, *others = (
+        axes_of(frame.gower.embed(dimensions, _tuning=tuning))
+        for tuning in (Tuning(most_rows_for_dense_eigenvectors=999), Tuning(), PATHS["patterns"])
+    )
+    check_axes(dense, frame.gower.matrix())
+    for axes in others:
+        assert_close(axes, dense, 1e-8)
+
+
+def test_too_many_tied_axes_get_a_warning():
+    frame = pl.DataFrame({"c": [f"c{row % 300}" for row in range(600)]})
+    with pytest.warns(pg.GowerWarning, match="choice among them is arbitrary"):
+        check_axes(axes_of(frame.gower.embed()), frame.gower.matrix())

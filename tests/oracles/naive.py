@@ -1,6 +1,7 @@
 """Gower distance from its definition, a pair at a time, in exact arithmetic where it can be."""
 
 import functools
+import statistics
 import unicodedata
 from datetime import timedelta
 from fractions import Fraction
@@ -83,6 +84,31 @@ def filled(frame, *, on=None, kinds=None, weights=None, nulls="skip", **_):
     return np.array(shares).T / sum((weights or {}).get(name, 1) for name in on or frame.columns)
 
 
+def standings(frame, by=None, **options):
+    """1 for a row that is 3/4 as complete as its group's median row, and else its completeness."""
+    shares, same = filled(frame, **options).sum(axis=1).round(9), meetings(frame, frame, by)
+    medians = [statistics.median_high(shares[group]) for group in same]
+    return np.where(shares >= 0.75 * np.array(medians) - 1e-8, 1, shares)
+
+
+def coarsest_step(frame, **options):
+    """The distance between two complete rows that are one step apart in one quantity."""
+    names, steps = options.get("on") or frame.columns, [0]
+    kinds = {name: kind_of(frame[name], options.get("kinds", {}).get(name)) for name in names}
+    weights = {name: options.get("weights", {}).get(name, 1) for name in names}
+    quantities = [n for n in names if isinstance(kinds[n], pg.Numeric | pg.Circular)]
+    total = sum(weights[n] for n in (quantities if options.get("combine") == "blocks" else names))
+    for name in quantities:
+        seen = [value for value in values_of(frame[name]) if value is not None]
+        if len(distinct := sorted(set(seen))) >= 10:
+            gaps = list(np.diff(distinct))
+            usual = statistics.mode(gaps)
+            step = usual if 2 * gaps.count(usual) > len(gaps) else min(gaps)
+            term = term_for(kinds[name], seen, frame[name].dtype)(0, step)
+            steps.append(term * weights[name] / (1 if options.get("combine") == "sum" else total))
+    return float(max(steps))
+
+
 def preferences(ours, theirs, meets):
     """From `filled` of two tables and the pairs that meet: the candidates, and their tie order."""
     shared = np.minimum(ours[:, None], theirs[None]).sum(axis=2)
@@ -137,6 +163,8 @@ def values_of(series, kind=None):
     is_cleaned = isinstance(kind, pg.Categorical | pg.Text) and not kind.exact
     if is_cleaned and dtype in (pl.String, pl.Categorical, pl.Enum):
         return [caseless(text or "") or None for text in series]
+    if isinstance(kind, pg.Set) and not kind.exact and dtype == pl.List(pl.String):
+        return [v and [caseless(text or "") or None for text in v] for v in series.to_list()]
     if isinstance(kind, pg.Circular) and kind.wall_clock and getattr(dtype, "time_zone", None):
         offsets = series.dt.base_utc_offset() + series.dt.dst_offset()
         pairs = zip(values_of(series), values_of(offsets), strict=True)
@@ -258,6 +286,6 @@ def jaro_winkler(a, b):
     if not (count := len(matches)):
         return 0
     swaps = sum(x != b[j] for x, j in zip(matches.values(), sorted(matches), strict=True)) // 2
-    jaro = (count / len(a) + count / len(b) + (count - swaps) / count) / 3
+    jaro = (Fraction(count, len(a)) + Fraction(count, len(b)) + Fraction(count - swaps, count)) / 3
     prefix = max(size for size in range(min(4, len(a), len(b)) + 1) if a[:size] == b[:size])
-    return jaro + prefix * 0.1 * (1 - jaro) if jaro > 0.7 else jaro
+    return jaro + prefix * (1 - jaro) / 10 if jaro > Fraction(7, 10) else jaro

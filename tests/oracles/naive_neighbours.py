@@ -1,6 +1,7 @@
 """Imputation and matching from their definitions, on a whole matrix of distances."""
 
 import collections
+import itertools
 from fractions import Fraction
 
 import naive
@@ -40,11 +41,27 @@ def agreed(values, nearness, kind):
 
 
 def best_matching(distances, k):
-    """The most matches, and their least total. NaN forbids a pair."""
-    costs = np.repeat(distances, k, axis=0)
-    forbidden = np.nansum(np.fmax.reduce(costs, axis=1, initial=0)) + 1
-    chosen = costs[linear_sum_assignment(np.nan_to_num(costs, nan=forbidden))]
-    return np.count_nonzero(~np.isnan(chosen)), np.nansum(chosen)
+    """How many cases get at least 1, 2, ... k controls, and the least total. NaN forbids a pair."""
+    costs, levels = np.repeat(distances, k, axis=0), np.tile(np.arange(k), len(distances))
+    enough = np.nansum(np.fmax.reduce(costs, axis=1, initial=0)) + 1
+    gains = np.nan_to_num(costs - enough * (k - levels[:, None]), nan=0)
+    slots, controls = linear_sum_assignment(gains)
+    slots, chosen = slots[gains[slots, controls] < 0], costs[slots, controls]
+    return np.bincount(levels[slots], minlength=k).tolist(), np.nansum(chosen)
+
+
+def best_matching_by_trying_all(distances, k):
+    """The same, from every way of giving each control to a case or to none."""
+    choices = [[None, *np.flatnonzero(~np.isnan(column))] for column in distances.T]
+    ranked = []
+    for takers in itertools.product(*choices):
+        counts = [takers.count(case) for case in range(len(distances))]
+        if max(counts) <= k:
+            levels = [-sum(count > level for count in counts) for level in range(k)]
+            pairs = ((case, control) for control, case in enumerate(takers) if case is not None)
+            ranked.append((levels, sum(distances[pair] for pair in pairs)))
+    levels, total = min(ranked)
+    return [-count for count in levels], total
 
 
 def are_within(left, right, bounds):

@@ -26,8 +26,8 @@ def best_swap(distances, medoids, candidates):
     )
 
 
-def mutual_reachability(distances, min_samples):
-    cores = np.sort(distances)[:, min(min_samples, len(distances)) - 1]
+def mutual_reachability(distances, min_samples, step=0):
+    cores = np.sort(distances)[:, min(min_samples, len(distances)) - 1].clip(min=step)
     reach = np.maximum(distances, np.maximum.outer(cores, cores))
     np.fill_diagonal(reach, 0)
     return reach

@@ -46,22 +46,18 @@ def replay(history, distances, method, square=False):
         assert sizes[a] == size
 
 
-def may_be_clustroid(completeness):
-    return completeness >= np.median(completeness) - 1e-12
-
-
-def clustroid(distances, rows, rule, completeness=None):
+def clustroid(distances, rows, rule, standings=None):
     """A tie goes to the first row, so the table must be sorted by value."""
     rows = sorted(rows)
     inner = distances[np.ix_(rows, rows)]
     scores = {"sum": inner.sum(1), "max": inner.max(1), "sum_squares": (inner**2).sum(1)}[rule]
-    if completeness is not None:
-        scores[~may_be_clustroid(completeness[rows])] = np.inf
+    if standings is not None:
+        scores[standings[rows] < standings[rows].max()] = np.inf
     return rows[np.flatnonzero(scores <= scores.min() + 1e-12)[0]]
 
 
-def radius(distances, rows, rule, completeness=None):
-    return distances[clustroid(distances, rows, rule, completeness), rows].max()
+def radius(distances, rows, rule, standings=None):
+    return distances[clustroid(distances, rows, rule, standings), rows].max()
 
 
 def diameter(distances, rows):

@@ -1,8 +1,10 @@
 """HDBSCAN against single linkage on mutual reachability, its definition, and scikit-learn."""
 
 from dataclasses import replace
+from functools import partial
 
 import generators
+import naive
 import naive_partitions
 import numpy as np
 import polars as pl
@@ -18,6 +20,7 @@ import polars_gower as pg
 from polars_gower.runtime.tuning import Tuning
 
 CASES = {name: (frame, options) for name, frame, options in cases(130, seed=4)}
+STEPS = {name: naive.coarsest_step(frame, **options) for name, (frame, options) in CASES.items()}
 SHORT = Tuning(short_list=3, searched_list=2, boruvka_neighbours=2)
 PATHS = {
     "usual": Tuning(),
@@ -54,7 +57,7 @@ def blobs(seed):
 def test_the_tree_is_single_linkage_on_mutual_reachability(case, min_samples, path):
     frame, options = CASES[case]
     history = frame.gower.cluster(min_samples=min_samples, _tuning=PATHS[path], **PLAIN, **options)
-    reach = mutual_reachability(frame.gower.matrix(**options), min_samples)
+    reach = mutual_reachability(frame.gower.matrix(**options), min_samples, STEPS[case])
     assert history["height"].is_sorted()
     assert_close(cophenetic(history), single_linkage(reach))
 
@@ -72,7 +75,7 @@ def test_labels_follow_the_definition_with_ties_too(case, min_size, min_samples)
     found = frame.gower.with_clusters(
         min_size=min_size, min_samples=min_samples, **PLAIN, **options
     )
-    reach = mutual_reachability(frame.gower.matrix(**options), min_samples or min_size)
+    reach = mutual_reachability(frame.gower.matrix(**options), min_samples or min_size, STEPS[case])
     assert as_sets(found["cluster"]) == naive_partitions.hdbscan(reach, min_size)
 
 
@@ -95,6 +98,72 @@ def test_labels_equal_scikit_learn_where_ties_do_not_decide(seed, min_size, min_
     assert len(tied) <= (0 if min_samples == 1 else 5)
     theirs[tied] = -1
     assert as_sets(ours) == as_sets(theirs) != set()
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("far", [0, 1.5, 9])
+def test_a_single_cluster_is_allowed_as_in_scikit_learn(seed, far):
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame(rng.normal(size=(200, 2)) + far * (np.arange(200) < 80)[:, None])
+    peer = HDBSCAN(25, 1, metric="precomputed", allow_single_cluster=True, copy=True)
+    found = frame.gower.with_clusters(
+        method="hdbscan", min_size=25, min_samples=1, allow_single_cluster=True
+    )
+    assert as_sets(found["cluster"]) == as_sets(peer.fit_predict(frame.gower.matrix())) != set()
+
+
+def test_a_single_cluster_is_only_for_the_rule_of_density():
+    for options in ({"k": 2}, {"k": 2, "method": "hdbscan"}):
+        with pytest.raises(pg.GowerValueError, match="allow_single_cluster is for"):
+            blobs(0).gower.with_clusters(allow_single_cluster=True, **options)
+
+
+AGES = np.random.default_rng(0).normal(np.repeat([30, 60], 2_000), 3)
+ROUNDED = {
+    "whole years": (AGES.round(), pg.Numeric),
+    "tenths in single precision": ((AGES.round() / 10).astype(np.float32), pg.Numeric),
+    "with a filled-in mean": (np.append(AGES.round()[:-1], 59.73), pg.Numeric),
+    "ranked": (AGES.round(), pg.Ordinal),
+    "on a circle": (AGES.round(), pg.Circular(90)),
+    "two piles": (np.repeat([30, 60], 2_000), pg.Numeric),
+}
+
+
+@pytest.mark.parametrize(("ages", "kind"), ROUNDED.values(), ids=ROUNDED)
+def test_rounding_parts_no_dense_group(ages, kind):
+    found = pl.DataFrame({"age": ages}).gower.with_clusters(method="hdbscan", kinds={"age": kind})
+    young, old = (
+        set(half.drop_nulls()) for half in (found["cluster"][:2_000], found["cluster"][2_000:])
+    )
+    assert len(young) == len(old) == 1
+    assert young != old
+    assert found["cluster"].null_count() < 40
+
+
+def test_assign_leaves_noise_as_noise(given):
+    frame = pl.DataFrame({"age": [19, 22, 23, 25, 34, 35, 37, 40, 42, 90]})
+    labelled = frame.gower.with_clusters(method="hdbscan", min_size=3)
+    found = collected(given(frame).gower.assign(given(labelled), on="age"))
+    assert found["cluster"].equals(labelled["cluster"])
+    assert found["cluster"][9] is None
+    assert frame.gower.assign(labelled.drop_nulls(), on="age")["cluster"][9] == 0
+
+
+@pytest.mark.parametrize("method", ["ward", "hdbscan"])
+@pytest.mark.parametrize("on", ["column_0", ["column_0", "column_1"]], ids=str)
+def test_a_history_of_other_columns_is_refused_wherever_distances_are_needed(given, method, on):
+    frame, options = blobs(1).with_row_index("id"), {"id": "id", "method": method}
+    options["history"] = frame.gower.cluster(**options)
+    for verb in (
+        pg.scores,
+        partial(pg.with_clusters, k=2, details=True),
+        partial(pg.with_clusters, max_radius=0.2),
+        pg.plot.heatmap,
+    ):
+        for distance in ({"on": on}, {"spec": frame.gower.fit(on=on, weights="balanced")}):
+            with pytest.raises(pg.GowerValueError, match="made with another distance"):
+                collected(verb(given(frame), **options, **distance))
+        collected(verb(given(frame), on=frame.columns[1:], **options))
 
 
 def test_sparse_rows_bridge_nothing_join_last_and_are_noise():

@@ -3,7 +3,6 @@
 import generators
 import kmedoids
 import naive
-import naive_trees
 import numpy as np
 import polars as pl
 import pytest
@@ -48,10 +47,10 @@ def test_no_swap_lowers_the_total(case, k, path):
 
 
 @pytest.mark.parametrize("k", [2, 7, 25])
-def test_medoids_are_at_least_as_complete_as_the_median_row(k, path):
+def test_medoids_are_three_quarters_as_complete_as_the_median_row(k, path):
     frame = CASES["many_nulls"][0]
     labels, medoids = labels_and_medoids(frame, k, **path)
-    candidates = np.flatnonzero(naive_trees.may_be_clustroid(naive.filled(frame).sum(axis=1)))
+    candidates = np.flatnonzero(naive.standings(frame) == 1)
     assert set(medoids) <= set(candidates)
     check_no_swap_helps(frame.gower.matrix(), labels, medoids, candidates)
 
@@ -62,6 +61,29 @@ def test_with_too_few_complete_rows_the_next_most_complete_serve():
     assert labels_and_medoids(frame, 2)[1] == [0, 5]
 
 
+def test_one_null_does_not_bar_a_row():
+    frame = generators.numbers(np.tile(np.arange(5.0)[:, None], 30))
+    frame = frame.with_columns(last=pl.Series([0, 1, None, 3, 4]))
+    assert labels_and_medoids(frame, 1)[1] == [2]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_medoids_are_the_clustroids(seed, path):
+    rng = np.random.default_rng(seed)
+    frame = generators.numbers(rng.integers(0, 12, (rng.integers(12, 70), rng.integers(1, 4))))
+    frame = generators.with_nulls(frame, rng.choice([0, 0.5]), rng)
+    found = frame.gower.with_clusters(rng.integers(1, 7), method="pam", details=True, **path)
+    assert found.gower.clustroids(on=frame.columns)["is_clustroid"].all()
+    medoids = np.flatnonzero(found["is_clustroid"]).tolist()
+    candidates = np.flatnonzero(naive.standings(frame) == 1)
+    check_no_swap_helps(frame.gower.matrix(), found["cluster"].to_numpy(), medoids, candidates)
+
+
+def test_a_tie_between_medoids_goes_to_the_lesser_value():
+    assert labels_and_medoids(pl.DataFrame({"x": [2, 13, 14, 18, 23, 24]}), 2)[1] == [1, 4]
+
+
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 @pytest.mark.parametrize("k", [2, 3, 5, 6])
 def test_copies_are_parted_only_if_k_asks_for_it(k):
     labels, medoids = labels_and_medoids(pl.DataFrame({"x": [0, 0, 0, 5, 5, 9]}), k)

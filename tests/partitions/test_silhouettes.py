@@ -38,12 +38,14 @@ def check_against_scikit_learn(frame, distances, **options):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_equals_scikit_learn(case, path):
     frame, options = CASES[case]
     check_against_scikit_learn(frame, frame.gower.matrix(**options), **options, **path)
 
 
 @pytest.mark.parametrize("method", ["ward", "single"])
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_every_cut_of_a_history_at_once(method):
     frame = generators.copies(120, np.random.default_rng(2))
     distances, scores = frame.gower.matrix(), frame.gower.scores(range(2, 120), method=method)
@@ -73,6 +75,7 @@ def test_many_rows_span_several_tasks(path):
     check_against_scikit_learn(frame, frame.gower.matrix(), method="average", **path)
 
 
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_copies_forced_apart_have_silhouette_zero(path):
     frame = pl.DataFrame({"x": [0.1] * 6 + [0.7] * 6})
     found = frame.gower.with_clusters(k=4, details=True, **path)

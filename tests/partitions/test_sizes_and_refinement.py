@@ -25,6 +25,7 @@ SPEC = TABLE.gower.fit(on=COMPARED)
 @pytest.mark.parametrize("case", ["tie_free", "copies", "many_nulls", "categories"])
 @pytest.mark.parametrize("method", ["ward", "single", "centroid"])
 @pytest.mark.parametrize("min_size", [1, 2, 9, 40])
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_k_takes_the_highest_cut_with_enough_large_clusters(case, method, min_size):
     frame = CASES[case][0]
     history = frame.gower.cluster(method=method)

@@ -48,6 +48,7 @@ def test_merges_lie_where_scipy_draws_them():
 
 
 @pytest.mark.parametrize(("k", "count"), [(4, 30), (45, 45), (200, 60), (400, 60)])
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_a_truncated_tree_gives_sizes_and_colours_only_tips_of_one_cluster(k, count):
     df = table(400)
     history = df.gower.cluster()

@@ -32,8 +32,15 @@ def test_a_map_draws_the_axes_of_embed_with_their_shares(square):
     points, expected = data_with(chart, "cluster"), LABELLED.gower.embed(square=square)
     assert_close(points["x", "y", "cluster"].rows(), expected["axis_1", "axis_2", "cluster"].rows())
     values, _ = principal_coordinates(LABELLED.gower.matrix() ** (1 + square))
-    shares = {f"Axis {at + 1} ({values[at] / values.sum():.0%} of the variation)" for at in (0, 1)}
+    values /= values[values > 0].sum()
+    shares = {f"Axis {at + 1} ({values[at]:.0%} of the variation)" for at in (0, 1)}
     assert shares <= set(drawn_text(chart))
+
+
+def test_a_large_map_gives_shares_only_where_they_are_known():
+    frame = pl.DataFrame(np.random.default_rng(0).random((2_100, 2)))
+    assert "of the variation" in all_but_data(frame.gower.plot.map())
+    assert "of the variation" not in all_but_data(frame.gower.plot.map(square=True))
 
 
 def test_a_map_keeps_axes_of_another_distance():

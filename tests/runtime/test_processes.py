@@ -9,9 +9,12 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import generators
+import numba
 import numpy as np
 import polars as pl
 import pytest
@@ -19,6 +22,8 @@ from polars.testing import assert_frame_equal
 from samples import collected
 
 import polars_gower as pg
+from polars_gower.matching import transport
+from polars_gower.matching.shortest_paths import meet_demand
 from polars_gower.runtime import memory
 from polars_gower.runtime.tasks import Runner, checkpoint
 from polars_gower.runtime.tuning import Tuning
@@ -143,6 +148,23 @@ except KeyboardInterrupt:
             child.kill()
 
 
+def test_an_interrupted_matching_leaves_no_solver_running(monkeypatch):
+    calls = []
+
+    def interrupted(*arguments):
+        calls.append(len(arguments[-1]) - meet_demand(*arguments))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(transport, "meet_demand", interrupted)
+    rng, threads = np.random.default_rng(0), threading.active_count()
+    cases, controls = (pl.DataFrame({"x": rng.random(n) + n}) for n in (1_500, 2_000))
+    with pytest.raises(KeyboardInterrupt):
+        cases.gower.join_nearest(controls, replace=False, k=2)
+    assert len(calls) == 1
+    assert calls[0] > 0  # The solver handed back control with cases still to match.
+    assert threading.active_count() <= threads
+
+
 def test_a_failed_task_stops_the_others():
     started, stopped = threading.Event(), threading.Event()
 
@@ -265,19 +287,43 @@ except pg.GowerMemoryError as error:
 
 
 @pytest.mark.parametrize(
-    ("membership", "mount", "name"),
+    ("membership", "mount", "names", "prefix"),
     [
-        ("0::/slurm/job/step", "", "memory.max"),
-        ("4:memory:/slurm/job/step", "memory", "memory.limit_in_bytes"),
+        ("0::", "", ["memory.max", "memory.current"], ""),
+        ("4:memory:", "memory", ["memory.limit_in_bytes", "memory.usage_in_bytes"], "total_"),
     ],
 )
-def test_the_caps_of_nested_control_groups_are_found(membership, mount, name, tmp_path):
+def test_all_that_a_control_group_holds_counts_against_its_cap(
+    membership, mount, names, prefix, tmp_path
+):
     (tmp_path / "proc/self").mkdir(parents=True)
-    (tmp_path / "proc/self/cgroup").write_text(f"3:cpu:/other\n{membership}\n")
-    for group, cap in (("slurm/job/step", "max"), ("slurm/job", 500), ("other", 7), ("", 900)):
+    (tmp_path / "proc/self/cgroup").write_text(f"3:cpu:/other\n{membership}/slurm/job/step\n")
+    groups = {
+        "slurm/job/step": ("max", 50),
+        "slurm/job": (500, 400),
+        "other": (7, 1),
+        "": (900, 450),
+    }
+    for group, amounts in groups.items():
         (folder := tmp_path / "sys/fs/cgroup" / mount / group).mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(f"{cap}\n")
-    assert memory.cgroup_caps(tmp_path) == [500, 900]
+        for name, amount in zip(names, amounts, strict=True):
+            (folder / name).write_text(f"{amount}\n")
+        (folder / "memory.stat").write_text(f"{prefix}active_file 10\n{prefix}inactive_file 20\n")
+    assert memory.cgroup_room(tmp_path) == [130, 480]
+
+
+@pytest.mark.parametrize("verb", [partial(pg.nearest, ties="random"), pg.impute])
+def test_many_ties_stay_within_the_memory_limit(verb):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"name": rng.integers(0, 6_000, 6_000), "a": rng.random(6_000) < 0.5})
+    frame = frame.with_columns(b=pl.Series(rng.choice([0, 1, np.nan], 6_000)))
+    options = {"kinds": {"name": pg.Categorical}, "memory_limit": 20e6}
+    verb(frame, **options)
+    tracemalloc.start()
+    verb(frame, **options)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
 
 
 def test_memory_limit_counts_text_terms_carried_arrays_and_silhouettes(given):
@@ -312,6 +358,30 @@ def test_a_damaged_cache_is_mended(damaged, tmp_path):
         file.write_bytes(b"")
     assert run_python(SMALL_JOB, NUMBA_CACHE_DIR=str(tmp_path)) == expected
     assert all(file.stat().st_size for file in files)
+
+
+def test_an_index_that_names_the_data_of_another_signature_is_not_trusted(tmp_path):
+    code = """
+from polars_gower.metric.pairwise import _mirror
+for dtype in (np.float64, np.float32):
+    _mirror(square := np.array([[0, 1], [0, 0]], dtype), 0, 2)
+    print(square[1, 0])
+"""
+    expected = run_python(code, NUMBA_CACHE_DIR=str(tmp_path))
+    first, second = sorted(tmp_path.rglob("*.nbc"))
+    second.write_bytes(first.read_bytes())
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)) == expected == "1.0\n1.0"
+    assert second.read_bytes() != first.read_bytes()
+
+
+class Robot(NamedTuple):
+    reach: float
+    collect: int
+
+
+def test_the_fields_of_other_tuples_stay_readable_in_compiled_code():
+    FRAME.gower.nearest()
+    assert numba.njit(lambda robot: robot.reach + robot.collect)(Robot(1.5, 2)) == 3.5
 
 
 @linux_only

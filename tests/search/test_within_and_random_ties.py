@@ -1,5 +1,6 @@
 """`within=` against brute force, and `ties="random"` against the list of all the ties."""
 
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
@@ -10,7 +11,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from samples import COMPARED, assert_same, collected, customers
-from searches import PATHS, brute_force, each_path, scenes
+from searches import CASES, PATHS, brute_force, each_path, scenes
 
 import polars_gower as pg
 from polars_gower.runtime.tuning import Tuning
@@ -106,10 +107,26 @@ def test_bounds_that_make_no_sense(given, within, message):
         given(customers(3)).gower.nearest(within=within)
 
 
+@pytest.fixture(params=[0, np.inf], ids=["shared lists", "own draws"])
+def most_copies(request):
+    return request.param
+
+
+@pytest.mark.parametrize("case", ["grid", "tied nulls", "every_kind"])
+def test_a_draw_is_the_same_on_every_path(case):
+    frame, options = CASES[case]
+    first, *others = (
+        frame.gower.nearest(k=3, ties="random", _tuning=tuning, **options)
+        for tuning in PATHS.values()
+    )
+    assert all(first.equals(other) for other in others)
+
+
 @pytest.mark.parametrize("case", ["grid", "copies", "tied nulls", "undefined", "every_kind"])
 @pytest.mark.parametrize("path", ["tree", "brute force"])
-def test_random_ties_are_drawn_from_all_the_ties(case, path):
-    for left, right, options, _ in scenes(case, PATHS[path]):
+def test_random_ties_are_drawn_from_all_the_ties(case, path, most_copies):
+    tuning = replace(PATHS[path], most_copies_for_own_draws=most_copies)
+    for left, right, options, _ in scenes(case, tuning):
         for k in (1, 6):
             first, drawn, every = (
                 left.gower.nearest(right, k=k, ties=ties, **options)
@@ -124,18 +141,22 @@ def test_random_ties_are_drawn_from_all_the_ties(case, path):
 
 
 @pytest.mark.parametrize("k", [1, 2])
-def test_every_tied_row_is_as_likely_at_every_rank(k):
+def test_every_tied_row_is_as_likely_at_every_rank(k, most_copies):
     donors = pl.DataFrame({"x": [4, 6, 4, 6, 6, 9, 5], "y": [0, 0, 0, 0, 0, 0, None]})
     rows = pl.DataFrame({"x": [5] * 10_000, "y": 0})
-    found = rows.gower.nearest(donors, k=k, ties="random")
+    found = rows.gower.nearest(
+        donors, k=k, ties="random", _tuning=Tuning(most_copies_for_own_draws=most_copies)
+    )
     counts = found.group_by("index_right", "rank").len()
     assert counts.height == 5 * k
     assert (counts["len"].cast(int) - 2_000).abs().max() < 160  # Four standard deviations.
 
 
-def test_a_row_draws_any_of_its_copies_but_itself():
+@pytest.mark.parametrize("path", ["tree", "screen", "brute force"])
+def test_a_row_draws_any_of_its_copies_but_itself(path, most_copies):
     frame = pl.DataFrame({"x": [1] * 2_000})
-    found = frame.gower.nearest(ties="random")
+    tuning = replace(PATHS[path], most_copies_for_own_draws=most_copies)
+    found = frame.gower.nearest(ties="random", _tuning=tuning)
     assert (found["index"] != found["index_right"]).all()
     assert 1_200 < found["index_right"].n_unique() < 1_330  # 1 - 1 / e of them, by chance.
 

@@ -93,11 +93,11 @@ def test_a_history_needs_only_the_ids_or_the_positions():
     assert_same(TABLE[["id"]].gower.with_clusters(k=4, history=history, id="id"), expected)
     unnamed = history.drop("left_id", "right_id")
     assert_same(TABLE[["id"]].gower.with_clusters(k=4, history=unnamed), expected)
-    with pytest.raises(pg.GowerValueError, match=r"row position.*pass id="):
+    with pytest.raises(pg.GowerValueError, match=r"row position.*collect the frame first"):
         TABLE.lazy().gower.with_clusters(k=4, history=unnamed)
     with pytest.raises(pg.GowerValueError, match="pass the same id="):
         TABLE.gower.with_clusters(k=4, history=history)
-    with pytest.raises(pg.GowerValueError, match=r"has no ids.*id= to cluster\(\) too"):
+    with pytest.raises(pg.GowerValueError, match=r"has no ids.*leave id= out"):
         SHUFFLED.gower.with_clusters(k=4, history=unnamed, id="id")
 
 
@@ -143,6 +143,7 @@ def test_a_history_of_the_default_distance_needs_no_options(method):
     )
 
 
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_scores_describe_the_cuts_of_with_clusters(given):
     history = TABLE.gower.cluster(method="average", **OPTIONS)
     found = collected(given(SHUFFLED).gower.scores([5, 2, 41, 40, 5], history=history, **OPTIONS))

@@ -5,7 +5,6 @@ from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import naive
-import naive_trees
 import numpy as np
 import polars as pl
 import pytest
@@ -18,7 +17,6 @@ LABELLED = TABLE.with_columns(cluster=pl.Series(np.arange(45) % 3), half=pl.int_
 SPEC = TABLE.gower.fit(kinds=KINDS)
 OPTIONS = {"spec": SPEC, "kinds": FUNCTIONS}
 DISTANCES = naive.matrix(TABLE, kinds=KINDS)
-COMPLETENESS = naive.filled(TABLE, kinds=KINDS).sum(axis=1)
 
 
 def mean_terms(table):
@@ -32,6 +30,7 @@ def test_clustroids(given, rule, by, prefer_complete, lookups):
     table = LABELLED.with_row_index("row")
     options = OPTIONS | lookups | {"rule": rule, "by": by, "prefer_complete": prefer_complete}
     found = collected(given(table).gower.clustroids(**options))
+    standings = naive.standings(LABELLED, *by, on=TABLE.columns, kinds=KINDS)
     parts = table.sort(*by, "cluster").partition_by(*by, "cluster")
     assert_same(found[table.columns], table[found["row"]])
     for centre, part in zip(found.iter_rows(named=True), parts, strict=True):
@@ -39,7 +38,7 @@ def test_clustroids(given, rule, by, prefer_complete, lookups):
         within, own = DISTANCES[np.ix_(rows, rows)], rows.index(centre["row"])
         costs = {"sum": within.sum(0), "max": within.max(0), "sum_squares": (within**2).sum(0)}
         if prefer_complete:
-            costs[rule][~naive_trees.may_be_clustroid(COMPLETENESS[rows])] = np.inf
+            costs[rule][standings[rows] < standings[rows].max()] = np.inf
         assert_close(
             [costs[rule][own], centre["size"], centre["radius"], centre["diameter"]],
             [costs[rule].min(), len(rows), within[own].max(), within.max()],
@@ -50,6 +49,36 @@ def test_clustroids(given, rule, by, prefer_complete, lookups):
 def test_details_mark_the_same_clustroids(rule, lookups):
     found = TABLE.gower.with_clusters(k=12, details=True, rule=rule, **OPTIONS, **lookups)
     assert found.gower.clustroids(rule=rule, **OPTIONS, **lookups)["is_clustroid"].all()
+
+
+def test_noise_counts_in_the_ranges_as_it_did_when_the_rows_were_clustered():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(80, 2)) + np.repeat([[0], [20]], 40, axis=0)
+    table = pl.DataFrame(np.vstack([points, [[900, 0]]]))
+    found = table.gower.with_clusters(
+        min_size=10, details=True, kinds={"column_0": pg.Numeric}, method="hdbscan"
+    )
+    assert found["cluster"].null_count() == 1
+    assert found.gower.clustroids(on=table.columns)["is_clustroid"].to_list() == [True, True]
+    assert_close(found.gower.scores(cluster="cluster")["silhouette"], [found["silhouette"].mean()])
+
+
+def test_a_profile_names_the_level_that_stands_out(given):
+    statuses = ["ok"] * 6 + ["fraud"] * 4 + ["ok"] * 54 + ["late"] * 36
+    found = collected(given({"status": statuses, "cluster": [0] * 10 + [1] * 90}).gower.profile())
+    assert found.columns[-1] == "level"
+    assert found.select("mode", "mode_share", "overall_share", "level", "summary").row(0) == (
+        *("ok", 0.6, 0.6, "fraud"),
+        "status is more often fraud (40%, overall 4%)",
+    )
+
+
+def test_balancing_gives_a_rare_flag_no_cluster_of_its_own():
+    rng, rows = np.random.default_rng(0), np.arange(1000)
+    table = pl.DataFrame({"x": rng.normal(8 * (rows >= 500)), "a": rows == 7, "b": rows == 7})
+    assert table.gower.fit(weights="balanced")["weight"][1:].to_list() == [10, 10]
+    labels = table.gower.with_clusters(k=2, weights="balanced")["cluster"]
+    assert labels.rle().struct["len"].to_list() == [500, 500]
 
 
 @pytest.mark.parametrize("by", [[], ["half"]])
@@ -71,6 +100,7 @@ def test_profile(given, by):
             assert row["mean"] is None
         if name in ("colour", "grade", "word", "stars", "dose"):
             counts, overall = (Counter(frame[name].drop_nulls()) for frame in (part, TABLE))
+            del counts[""], overall[""]
             mode = min(counts, key=lambda value: (-counts[value], value))
             assert row["mode"] == str(mode)
             assert_close(
@@ -78,8 +108,14 @@ def test_profile(given, by):
                 [counts[mode] / counts.total(), overall[mode] / overall.total()],
             )
         if name in ("colour", "grade", "word", "dose"):
-            has_mode = (TABLE[name] == mode).cast(pl.Float64)
-            assert_close(row["effect"], (row["mode_share"] - has_mode.mean()) / has_mode.std(0))
+            shares = {value: overall[value] / overall.total() for value in counts}
+            effects = {
+                value: (counts[value] / counts.total() - share) / np.sqrt(share * (1 - share))
+                for value, share in shares.items()
+            }
+            level = min(counts, key=lambda value: (-effects[value].round(9), -counts[value], value))
+            assert row["level"] == str(level)
+            assert_close(row["effect"], effects[level])
         if name == "hour":
             ours, everyone = (
                 np.exp(1j * np.pi / 12 * f[name].drop_nans().drop_nulls().to_numpy())
@@ -119,7 +155,8 @@ NOON = datetime(2024, 3, 1, 12)
         ([1, 9, 1, 9], None, "typical v (mean 5, overall 5)"),
         ([None, None, 1, 2], None, "v is missing"),
         (["a", "a", "b", "a"], None, "v is a (100%, overall 75%)"),
-        (["a", "b", "a", "a"], None, "v is less often a (50%, overall 75%)"),
+        (["a", "b", "a", "a"], None, "v is more often b (50%, overall 25%)"),
+        (["a", "b", "a", "b"], None, "typical v (a 50%, overall 50%)"),
         ([True, True, False, False], None, "v is true (100%, overall 50%)"),
         (
             [date(2020, 1, day) for day in (1, 3, 9, 11)],

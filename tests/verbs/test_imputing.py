@@ -3,6 +3,7 @@
 from datetime import date
 from decimal import Decimal
 
+import generators
 import naive
 import naive_neighbours
 import numpy as np
@@ -187,3 +188,58 @@ def test_a_column_that_is_nearly_all_null_is_filled_silently_only_by_name():
     with pytest.warns(pg.GowerWarning, match=r"'pool' from under 10%.*columns="):
         found = frame.gower.impute()
     assert_same(frame.gower.impute(columns="pool"), found)
+
+
+def houses(rows):
+    rng = np.random.default_rng(0)
+    has_garage = np.arange(rows) % 3 > 0
+    garage = pl.Series(rng.choice(["attached", "detached"], rows))
+    return pl.DataFrame(
+        {"rooms": rng.integers(2, 6, rows), "garage_area": has_garage * rng.integers(9, 40, rows)}
+    ).with_columns(garage=pl.when(pl.Series(has_garage)).then(garage))
+
+
+@pytest.mark.parametrize("rows", [12, 300])
+@pytest.mark.parametrize("options", [{}, {"on": "rooms"}, {"columns": pl.String}], ids=str)
+def test_a_null_that_means_none_stays_unless_its_column_is_named(given, rows, options):
+    frame = houses(rows)
+    with pytest.warns(pg.GowerWarning, match="in 'garage' where 'garage_area' is 0") as caught:
+        assert_same(given(frame).gower.impute(**options), frame)
+    assert len(caught) == 1
+    filled = collected(given(frame).gower.impute(**options | {"columns": "garage"}))
+    assert not filled["garage"].has_nulls()
+
+
+def test_the_donors_show_what_a_null_means_and_other_nulls_are_filled(given):
+    frame = houses(300).with_columns(
+        garage=pl.when(pl.int_range(300) > 2).then("garage"),
+        garage_area=pl.when(garage_area=0).then(pl.lit("None")).otherwise(pl.lit("some")),
+    )
+    new = given({"rooms": [3, 3], "garage_area": ["none ", "some"], "garage": [None, None]})
+    with pytest.warns(pg.GowerWarning, match="'garage_area' is 'None'"):
+        found = collected(new.gower.impute(frame, spec=frame.gower.fit()))
+    assert found["garage"].is_null().to_list() == [True, False]
+
+
+def test_one_value_in_such_a_row_shows_that_null_is_a_gap():
+    frame = houses(300)
+    frame[0, "garage"] = "attached"
+    assert not frame.gower.impute()["garage"].has_nulls()
+
+
+@pytest.mark.parametrize("ties", ["all", "first", "random"])
+def test_unique_names_and_rows_with_many_nulls_equal_the_definition(ties):
+    rng = np.random.default_rng(0)
+    frame = generators.with_nulls(generators.numbers(rng.normal(size=(150, 12))), 0.3, rng)
+    frame = frame.with_columns(
+        name=rng.integers(0, 400, 150), c=pl.Series(rng.choice([0, 1, np.nan], 150))
+    )
+    for on in [frame.columns] + [["name", "c"]] * (ties != "random"):
+        options = {"on": on, "kinds": {"name": pg.Categorical}}
+        found, distances = frame.gower.impute(ties=ties, **options), frame.gower.matrix(**options)
+        meets, fills = naive.meetings(frame), [naive.filled(frame, **options)] * 2
+        for name in ("x1", "x7", "c"):
+            given = naive.values_of(frame[name])
+            assert naive.values_of(found[name]) == naive_neighbours.imputed(
+                given, given, pg.Numeric(), distances, 5, meets, fills, ties == "all"
+            )

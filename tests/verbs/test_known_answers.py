@@ -149,6 +149,7 @@ def test_heights(given, options, heights):
         ([0, 1, 4], {"method": "single", "height": 0.25}, [[0, 1], [4]]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:k is .* parts rows")
 def test_cuts(given, x, options, expected):
     assert clusters_of(given({"x": x}).gower.with_clusters(**options)) == expected
 
@@ -182,3 +183,23 @@ def test_too_few_rows_to_merge(given, rows):
         | {"height": pl.Float64, "size": pl.UInt32}
     )
     assert collected(frame.gower.with_clusters(k=1))["cluster"].to_list() == [0] * rows
+
+
+def test_text_ignores_case_and_blanks_do_not_match(given):
+    names = given({"name": ["Harbour Nursery", "HARBOUR NURSERY", "Hilltop Nursery"]})
+    assert collected(names.gower.nearest(kinds={"name": pg.Text}))["index_right"][0] == 1
+    people = given({"name": ["Ada Quill", "Bo Marsh", "Ada Quill"], "home": ["", "", "4 Elm Row"]})
+    assert collected(people.gower.nearest(kinds={pl.String: pg.Text}))["index_right"][0] == 2
+
+
+def test_the_elements_of_sets_are_read_as_categories_are():
+    frame = pl.DataFrame({"tags": [["Red", "blue"], [" blue", "red", ""], ["red", "blue"]]})
+    assert frame.gower.matrix(kinds={"tags": pg.Set}).max() == 0
+    assert frame.gower.matrix(kinds={"tags": pg.Set(exact=True)})[0, 1] == 1
+    profile = frame.with_columns(cluster=0).gower.profile(kinds={"tags": pg.Set})
+    assert profile.select("mode", "mode_share").row(0) == ("['blue', 'red']", 1)
+
+
+def test_jaro_winkler_rewards_no_prefix_at_its_threshold():
+    frame = pl.DataFrame({"name": ["J", "Jacqueline"]})
+    assert_close(frame.gower.matrix(kinds={"name": pg.Text("jaro_winkler")})[0, 1], 0.3)

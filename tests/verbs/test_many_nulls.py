@@ -109,6 +109,7 @@ OPTIONS = {"on": COMPARED, "id": "id"}
 @pytest.mark.parametrize("verb", [name for name in VERBS if name not in ("cluster", "hdbscan")])
 @pytest.mark.parametrize("by", [None, "shop"])
 @pytest.mark.parametrize("has_spec", [False, True])
+@pytest.mark.filterwarnings("ignore:.* of the rows are in the other table")
 def test_the_other_rows_get_what_they_would_without_empty_ones(given, verb, by, has_spec):
     options = {"spec": CLEAN.gower.fit(on=COMPARED), "id": "id"} if has_spec else OPTIONS
     found = collected(VERBS[verb](given(PADDED), PADDED, by=by, **options))
@@ -171,4 +172,5 @@ def test_errors_count_rows_as_the_table_has_them(given):
 @pytest.mark.parametrize("verb", [pg.clustroids, pg.profile])
 def test_null_labels_are_passed_over(given, verb):
     table = CLEAN.with_columns(cluster=pl.when(pl.col("age") < 25).then("label"))
-    assert_same(verb(given(table), on=COMPARED), verb(table.drop_nulls("cluster"), on=COMPARED))
+    spec = table.gower.fit(on=COMPARED)
+    assert_same(verb(given(table), on=COMPARED), verb(table.drop_nulls("cluster"), spec=spec))

@@ -134,7 +134,7 @@ def test_join_nearest_is_nearest_with_both_tables_columns(given, by):
 def test_assign_takes_the_smaller_label_of_the_nearest_rows(given, by, prefer_complete):
     labels = [None if row % 5 == 0 else "zyx"[row % 3] for row in range(RIGHT.height)]
     known = RIGHT.with_columns(cluster=pl.Series(labels))
-    usable = known.drop_nulls("cluster").sort("cluster")
+    usable = known.sort("cluster", nulls_last=True)
     distances = naive.matrix(LEFT, usable, on=COMPARED, fitted_on=[usable])
     fills = [naive.filled(side, on=COMPARED) for side in (LEFT, usable)] * prefer_complete
     meets = naive.meetings(LEFT, usable, by)

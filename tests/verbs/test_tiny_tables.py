@@ -33,6 +33,7 @@ def test_one_table(given, name, options):
 
 @pytest.mark.parametrize("name", TWO_TABLES)
 @each_option
+@pytest.mark.filterwarnings("ignore:.* of the rows are in the other table")
 def test_two_tables(given, name, options):
     verb = TWO_TABLES[name]
     schema = verb(TABLE, TABLE, **options).schema

@@ -23,6 +23,21 @@ _MOST = 0.9
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|row_?n(ame|um|r|o)\w*|unnamed)($|[\W_]))|[a-z]I[Dd]$|^$"
 )
+# The last word of a name whose numbers are labels, whether they repeat or not.
+_CODE_WORDS = {
+    "id",
+    "key",
+    "code",
+    "zip",
+    "zipcode",
+    "postcode",
+    "postalcode",
+    "plz",
+    "sku",
+    "fips",
+}
+_NUMBERING_WORDS = {"number", "num", "no", "nr"}  # These may end the name of a count too.
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Quantities that often run 1, 2, 3. An upper-case X is what R calls a column of row numbers.
 _AXIS_NAME = re.compile(
     r"(?i:year|yr|time|date|day|week|month|quarter|period|age$|rank|^count$|^t$)|^[xy]$"
@@ -71,10 +86,15 @@ def _all_texts(column: Statistics) -> list[str]:
     return list(set(first).union(*others)) if others else first
 
 
-def suspicions(name: str, kind: Kind, column: Statistics, is_alone: bool) -> Iterator[str]:
-    """The warnings for a column. A counter that is the only column is taken as meant."""
+def suspicions(
+    name: str, kind: Kind, column: Statistics, is_alone: bool, wants_id: bool
+) -> Iterator[str]:
+    """The warnings for a column. A counter that is the only column is taken as meant.
+
+    `wants_id` says that the call takes an `id` and has none.
+    """
     if dtypes.is_text(column.dtype):
-        yield from _about_text(name, kind, column)
+        yield from _about_text(name, kind, column, wants_id)
         if name == "cluster" and column.present >= _FEWEST_ROWS:
             yield _about_labels(name)
     elif not (isinstance(kind, kinds.Numeric) and column.present):
@@ -84,17 +104,24 @@ def suspicions(name: str, kind: Kind, column: Statistics, is_alone: bool) -> Ite
     elif not is_alone and _is_counter(name, column):
         yield (
             f"column {name!r} looks like a row counter, and is compared as a quantity; "
-            f"pass id={name!r} or {_leave_out(name)}, {_keep(name, 'pg.Numeric')}"
+            f"{_set_aside(name, column, wants_id)}, {_keep(name, 'pg.Numeric')}"
+        )
+    elif not is_alone and _are_codes(name, column):
+        yield (
+            f"column {name!r} looks like codes, and is compared as a quantity; match equal codes "
+            f"with kinds={{{name!r}: pg.Categorical}}, {_leave_out(name)}, "
+            + _keep(name, "pg.Numeric")
         )
     elif 0 < (share := column.middle_share() or 0) < SQUEEZED:
         yield (
             f"a few extreme values squeeze the middle 98% of column {name!r} into {share:.2%} of "
-            "its range, so it hardly counts; correct them, or take the range from the middle with "
+            "its range, so the gaps among those are small beside the gaps to the extremes; correct "
+            "the extremes, or take the range from the middle with "
             f"kinds={{{name!r}: pg.Numeric(quantiles=(0.01, 0.99))}}, {_keep(name, 'pg.Numeric')}"
         )
 
 
-def _about_text(name: str, kind: Kind, column: Statistics) -> Iterator[str]:
+def _about_text(name: str, kind: Kind, column: Statistics, wants_id: bool) -> Iterator[str]:
     texts = _all_texts(column)
     values = set(all_cleaned(texts))
     if not NULL_WORDS.isdisjoint(values):
@@ -118,7 +145,7 @@ def _about_text(name: str, kind: Kind, column: Statistics) -> Iterator[str]:
     if column.dtype == pl.String and column.present >= _FEWEST_ROWS and is_unique:
         yield (
             f"column {name!r} differs in nearly every row, so it adds the same to every distance; "
-            f"pass id={name!r} or {_leave_out(name)}, compare its spelling with "
+            f"{_set_aside(name, column, wants_id)}, compare its spelling with "
             f"kinds={{{name!r}: pg.Text}}, {_keep(name, 'pg.Categorical')}"
         )
 
@@ -151,13 +178,27 @@ def _is_counter(name: str, column: Statistics) -> bool:
         return False
     low, high = column.extremes()
     is_dense = _MOST * (high - low) < column.present <= high - low + 1
-    if not (_ID_NAME.search(name) or (is_dense and not _AXIS_NAME.search(name))):
+    is_named = _ID_NAME.search(name) or _last_word(name) in _NUMBERING_WORDS
+    if not (is_named or (is_dense and not _AXIS_NAME.search(name))):
         return False
     sample = column.sample()
     return (
         sample.n_unique() >= len(sample) - sample.null_count()
         and column.distinct_count() >= _MOST * column.present
     )
+
+
+def _are_codes(name: str, column: Statistics) -> bool:
+    """pandas makes floats of codes with nulls. Two codes give the same terms as either kind."""
+    is_named = column.dtype.is_numeric() and _last_word(name) in _CODE_WORDS
+    if not is_named or column.present < _FEWEST_ROWS:
+        return False
+    low, high = column.extremes()
+    return bool(low % 1 == high % 1 == 0 and high - low > 1)
+
+
+def _last_word(name: str) -> str:
+    return "".join(_WORD.findall(name)[-1:]).lower()
 
 
 def tells_tables_apart(column: Column, ours: pl.Series, theirs: pl.Series) -> str | None:
@@ -189,6 +230,11 @@ def near_misses(name: str, known: Sequence[str], texts: Sequence[str]) -> str | 
         f"{misses[0]!r} from matching {spellings[cleaned(misses[0])]}; to ignore case and "
         f"spaces, fit with kinds={{{name!r}: pg.Categorical}}"
     )
+
+
+def _set_aside(name: str, column: Statistics, wants_id: bool) -> str:
+    as_id = f"pass id={name!r} or " if wants_id and column.can_name_rows() else ""
+    return as_id + _leave_out(name)
 
 
 def _leave_out(name: str) -> str:

@@ -70,6 +70,10 @@ class SummarisedColumn:
     def distinct_count(self) -> int:
         return int(self._field("distinct"))
 
+    def can_name_rows(self) -> bool:
+        is_unique = pl.col("value").drop_nulls().n_unique() == pl.len()
+        return bool(self._column.select(is_unique).collect(engine="streaming").item())
+
     def sizes(self) -> list[int]:
         counts = self._column.drop_nulls().group_by("value").len().sort("value")
         return counts.collect(engine="streaming")["len"].to_list()

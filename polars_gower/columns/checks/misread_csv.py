@@ -1,10 +1,21 @@
-"""The traces that a CSV file leaves when it is read with the wrong separator or header line."""
+"""The traces of a CSV file that was read with the wrong separator, line end or header line."""
 
 import re
 from collections.abc import Collection, Sequence
 
 _SEPARATORS = ";\t|"
 _UNNAMED = re.compile(r"_duplicated_\d+")  # What Polars calls the second column without a name.
+_LONE_RETURN = re.compile(r"\r(?!\n)")
+
+
+def misread_line_ends(names: Collection[str]) -> str | None:
+    """The cause and its cure, for a table without rows."""
+    if not any(_LONE_RETURN.search(name) for name in names):
+        return None
+    return (
+        "its column names hold whole lines, as when the lines of a CSV file end in a carriage "
+        "return alone; read the file with eol_char='\\r'"
+    )
 
 
 def misread_file(names: Collection[str], texts: Sequence[str] = ()) -> str | None:

@@ -31,6 +31,9 @@ class Statistics(Protocol):
     def extremes(self) -> tuple[Any, Any]: ...
     def sample(self) -> pl.Series: ...
     def distinct_count(self) -> int: ...
+    def can_name_rows(self) -> bool:
+        """Whether, in every table, no value is null or repeated."""
+
     def sizes(self) -> list[int]:
         """How many rows have each value, from the least value up."""
 
@@ -58,6 +61,9 @@ class HeldColumn:
 
     def distinct_count(self) -> int:
         return self._first.n_unique()
+
+    def can_name_rows(self) -> bool:
+        return all(unnamed(each).drop_nulls().n_unique() == len(each) for each in self._tables)
 
     def sizes(self) -> list[int]:
         return unnamed(self._first).drop_nulls().sort().unique_counts().to_list()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from datetime import timedelta
 from enum import Enum, auto
 from fractions import Fraction
@@ -16,7 +17,7 @@ from polars_gower.columns.numbers import Exact, extremes
 from polars_gower.columns.ranks import dense_ranks
 from polars_gower.columns.series import as_nulls
 from polars_gower.columns.text_cleaning import in_commonest_spelling
-from polars_gower.errors import GowerTypeError, GowerValueError, as_number
+from polars_gower.errors import GowerTypeError, GowerValueError, as_flag, as_number
 from polars_gower.metric.terms import Term, Values
 from polars_gower.runtime.arrays import Ints
 
@@ -67,6 +68,7 @@ class Summary(Enum):
     EVERYTHING = auto()
 
 
+@dataclass(frozen=True)
 class Kind:
     """The base of the kinds. Where one is expected, give the class or an instance.
 
@@ -76,6 +78,12 @@ class Kind:
     families: ClassVar[frozenset[Family]] = frozenset(Family) - {Family.OPAQUE}
     is_quantity: ClassVar[bool] = False  # `combine="blocks"` averages the quantities apart.
     is_coded: ClassVar[bool] = False  # Its values become codes, which take less room than floats.
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if field.type is bool:
+                option = f"{type(self).__name__}'s {field.name}"
+                object.__setattr__(self, field.name, as_flag(option, getattr(self, field.name)))
 
     def accepts(self, dtype: pl.DataType) -> bool:
         family = dtypes.family_of(dtype)

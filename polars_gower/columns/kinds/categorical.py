@@ -12,7 +12,6 @@ from polars_gower.columns import dtypes
 from polars_gower.columns.kinds.base import Coder, Column, Kind, Summary
 from polars_gower.columns.ranks import dense_ranks, distinct_values, plain, positions_in
 from polars_gower.columns.text_cleaning import all_cleaned, factorised
-from polars_gower.errors import check_flag
 from polars_gower.metric.terms import MISSING, Mismatch, Values
 from polars_gower.runtime.arrays import NOT_FOUND, Array
 
@@ -31,9 +30,6 @@ class Categorical(Kind):
     exact: bool = False
 
     is_coded = True
-
-    def __post_init__(self) -> None:
-        check_flag("Categorical's exact", self.exact)
 
     def reads_blank_as_missing(self) -> bool:
         return not self.exact

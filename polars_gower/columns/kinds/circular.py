@@ -20,7 +20,6 @@ from polars_gower.columns.kinds.base import (
     with_extremes,
 )
 from polars_gower.columns.series import unnamed
-from polars_gower.errors import check_flag
 from polars_gower.metric.terms import Arc, Values
 from polars_gower.runtime.arrays import Floats, Ints
 
@@ -44,7 +43,7 @@ class Circular(Kind):
     is_quantity = True
 
     def __post_init__(self) -> None:
-        check_flag("Circular's wall_clock", self.wall_clock)
+        super().__post_init__()
         check_amount("Circular's period", self.period)
 
     def for_dtype(self, name: str, dtype: pl.DataType) -> Kind:

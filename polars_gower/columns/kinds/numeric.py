@@ -58,6 +58,7 @@ class Numeric(Kind):
     is_quantity = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_amount("Numeric's power", as_number("Numeric's power", self.power))
         if self.range is not None:
             check_amount("Numeric's range", self.range, allow_zero=True)

@@ -11,7 +11,7 @@ from polars_gower.columns.dtypes import Family
 from polars_gower.columns.kinds.base import Coder, Column, Kind
 from polars_gower.columns.ranks import dense_ranks, distinct_values
 from polars_gower.columns.text_cleaning import all_cleaned, factorised
-from polars_gower.errors import GowerValueError, check_choice, check_flag
+from polars_gower.errors import GowerValueError, check_choice
 from polars_gower.metric.lookups import EditDistance
 from polars_gower.metric.terms import Values
 
@@ -37,13 +37,13 @@ class Text(Kind):
 
     metric: TextMetric = "indel"
     scaled: bool = True
-    exact: bool = True
+    exact: bool = False
 
     families = frozenset({Family.TEXT})
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_choice("Text metric", self.metric, get_args(TextMetric))
-        check_flag("Text's exact", self.exact)
         if self.metric == "jaro_winkler" and not self.scaled:
             raise GowerValueError("jaro_winkler counts no edits; leave out scaled=False")
 
@@ -54,7 +54,7 @@ class Text(Kind):
         self, column: Column, reference: pl.Series, others: Sequence[pl.Series]
     ) -> tuple[Coder, Values]:
         sorts_words = self.metric == "token_sort"
-        term = EditDistance("indel" if sorts_words else self.metric, bool(self.scaled))
+        term = EditDistance("indel" if sorts_words else self.metric, self.scaled)
         coder = _Coder(term, cleans=not self.exact, sorts_words=sorts_words)
         return coder, coder.encode(reference)
 

@@ -2,6 +2,9 @@
 
 A row's *core distance* is the radius that holds `min_samples` rows, itself among them. Two rows
 reach each other at their distance, or at the core distance of either if that is greater.
+
+Rounding piles rows up, and each pile would be a cluster of infinite density. So no core distance is
+less than a step of the most coarsely rounded column.
 """
 
 import numpy as np
@@ -10,9 +13,10 @@ from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_merges
 from polars_gower.hierarchy.matrix_free import boruvka
 from polars_gower.hierarchy.methods import MERGE, Linkage
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.completeness import CANDIDATE_SHARE, reaches_median_completeness
+from polars_gower.metric.completeness import FULL_STANDING, standings
 from polars_gower.metric.distinct import distinct_rows
 from polars_gower.metric.ranges import Ranges
+from polars_gower.metric.resolution import coarsest_step
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import (
     NOT_FOUND,
@@ -41,9 +45,7 @@ def reachability_tree(
 ) -> Dendrogram:
     """*Sparse* rows, whose nulls would bridge clusters, are no row's neighbour and join last."""
     distinct = distinct_rows(table, groups, tie_order)
-    is_sparse = np.zeros(len(distinct.table), np.bool_)
-    if linkage.prefers_complete:
-        is_sparse = ~reaches_median_completeness(table, groups, CANDIDATE_SHARE)[distinct.firsts]
+    is_sparse = standings(table, groups, linkage.prefers_complete)[distinct.firsts] < FULL_STANDING
     kept, sparse = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
     kept_groups, owners = np.searchsorted(kept, distinct.groups), owners_of(distinct.groups)
 
@@ -52,7 +54,8 @@ def reachability_tree(
     kept, splits = kept[splits.order], splits._replace(order=np.arange(len(kept)))
     index = Index(distinct.table.take(kept), kept_groups, runner.tuning, splits)
     starts, copies = distinct.runs[:-1], np.diff(distinct.runs)
-    cores, tree = _cores_and_tree(index, copies[kept], linkage.min_samples, runner)
+    least_core = coarsest_step(distinct.table)
+    cores, tree = _cores_and_tree(index, copies[kept], linkage.min_samples, least_core, runner)
 
     highest = np.maximum.reduceat(cores, kept_groups[:-1])
     np.maximum.at(highest, owners[kept[tree["a"]]], tree["height"])
@@ -70,7 +73,7 @@ def reachability_tree(
 
 
 def _cores_and_tree(
-    index: Index, copies: Ints, min_samples: int, runner: Runner
+    index: Index, copies: Ints, min_samples: int, least_core: float, runner: Runner
 ) -> tuple[Floats, Array]:
     """One search gives the core distances, and most of the spanning tree's edges."""
     count, tuning = len(index.targets), runner.tuning
@@ -92,6 +95,7 @@ def _cores_and_tree(
     for batch in runner.progress.over(batches, "neighbours"):
         found = index.nearest(comparison, everyone.take(batch), sought, runner, stage="neighbours")
         _note_cores(found, copies, batch.start, min_samples, listed, cores)
+        cores[batch] = np.maximum(cores[batch], least_core)
         known.distances[batch], known.targets[batch] = (part[:, :listed] for part in found)
         floors[batch] = np.maximum(known.distances[batch].max(axis=1), cores[batch])
     _raise_to_cores(known, cores)
