@@ -17,6 +17,7 @@ from polars_gower.errors import (
 
 if TYPE_CHECKING:
     from polars_gower import plots as plot
+    from polars_gower.calls.index import Index
     from polars_gower.columns.kinds import (
         Asymmetric,
         Categorical,
@@ -28,22 +29,27 @@ if TYPE_CHECKING:
         Set,
         Text,
     )
-    from polars_gower.verbs.clustering import cluster, with_clusters
-    from polars_gower.verbs.describing import clustroids, profile
-    from polars_gower.verbs.distances import distance
-    from polars_gower.verbs.embedding import embed
-    from polars_gower.verbs.fitting import contributions, fit
-    from polars_gower.verbs.imputing import impute
-    from polars_gower.verbs.matrices import cluster_matrix, matrix
-    from polars_gower.verbs.neighbours import assign, join_nearest, nearest
-    from polars_gower.verbs.scoring import scores
+    from polars_gower.verbs.clustering.cluster import cluster, with_clusters
+    from polars_gower.verbs.clustering.cluster_matrix import cluster_matrix
+    from polars_gower.verbs.clustering.scores import scores
+    from polars_gower.verbs.describing.clustroids import clustroids
+    from polars_gower.verbs.describing.profile import profile
+    from polars_gower.verbs.distances.distance import distance
+    from polars_gower.verbs.distances.matrix import matrix
+    from polars_gower.verbs.embedding.embed import embed
+    from polars_gower.verbs.fitting.fit import contributions, fit
+    from polars_gower.verbs.fitting.index import index
+    from polars_gower.verbs.imputing.impute import impute
+    from polars_gower.verbs.neighbours.nearest import assign, join_nearest, nearest
 else:
 
     def __getattr__(name: str) -> object:
         """Load the verbs and kinds on first use, since they bring in NumPy and Numba."""
         if name == "plot":
             return importlib.import_module("polars_gower.plots")
-        module = (namespace.VERBS | {"cluster_matrix": "matrices"}).get(name)
+        if name == "Index":
+            return importlib.import_module("polars_gower.calls.index").Index
+        module = (namespace.VERBS | {"cluster_matrix": "clustering.cluster_matrix"}).get(name)
         if module is not None:
             return getattr(importlib.import_module(f"polars_gower.verbs.{module}"), name)
         if name in __all__:
@@ -65,6 +71,7 @@ __all__ = [
     "GowerTypeError",
     "GowerValueError",
     "GowerWarning",
+    "Index",
     "Kind",
     "Numeric",
     "Ordinal",
@@ -79,6 +86,7 @@ __all__ = [
     "embed",
     "fit",
     "impute",
+    "index",
     "join_nearest",
     "matrix",
     "nearest",

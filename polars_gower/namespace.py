@@ -9,20 +9,21 @@ import polars_gower
 
 # Each verb's module in `verbs/`, which the package's `__getattr__` loads on first use.
 VERBS = {
-    "assign": "neighbours",
-    "cluster": "clustering",
-    "clustroids": "describing",
-    "contributions": "fitting",
-    "distance": "distances",
-    "embed": "embedding",
-    "fit": "fitting",
-    "impute": "imputing",
-    "join_nearest": "neighbours",
-    "matrix": "matrices",
-    "nearest": "neighbours",
-    "profile": "describing",
-    "scores": "scoring",
-    "with_clusters": "clustering",
+    "assign": "neighbours.nearest",
+    "cluster": "clustering.cluster",
+    "clustroids": "describing.clustroids",
+    "contributions": "fitting.fit",
+    "distance": "distances.distance",
+    "embed": "embedding.embed",
+    "fit": "fitting.fit",
+    "impute": "imputing.impute",
+    "index": "fitting.index",
+    "join_nearest": "neighbours.nearest",
+    "matrix": "distances.matrix",
+    "nearest": "neighbours.nearest",
+    "profile": "describing.profile",
+    "scores": "clustering.scores",
+    "with_clusters": "clustering.cluster",
 }
 _PLOTS = ("dendrogram", "heatmap", "map", "profile", "scores")
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.columns.fitted_metric import fitted_metric
 from polars_gower.columns.ranks import joined
 from polars_gower.columns.spec import Spec, ValuesByName
-from polars_gower.metric.mean_terms import mean_terms
 from polars_gower.runtime.arrays import Floats, Ints, Offsets
 from polars_gower.runtime.tasks import Runner
+from polars_gower.sums import mean_terms
 
 # Without a cap, a flag that is set in one row outweighs all else, and gets a cluster to itself.
 _MOST_WEIGHT = 10.0
@@ -19,7 +19,7 @@ def mean_terms_by_group(
     spec: Spec, values: ValuesByName, order: Ints, groups: Offsets, runner: Runner
 ) -> Floats:
     """For each group and column. The rows lie group by group when taken in `order`."""
-    tables = (FittedMetric(alone, values).reference.take(order) for alone in spec.each_alone())
+    tables = (fitted_metric(alone, values)[1].take(order) for alone in spec.each_alone())
     return np.stack([mean_terms(table, groups, runner) for table in tables], axis=1)
 
 
@@ -37,7 +37,7 @@ def balanced(spec: Spec, tables: Sequence[ValuesByName], runner: Runner) -> Spec
     columns = []
     for column, alone in zip(spec.columns, spec.each_alone(), strict=True):
         values = {column.name: joined([table[column.name] for table in tables])}
-        table = FittedMetric(alone, values).reference
+        _, table = fitted_metric(alone, values)
         mean = float(mean_terms(table, np.array([0, len(table)]), runner)[0])
         columns.append(column._replace(weight=min(1 / mean, _MOST_WEIGHT) if mean > 0 else 0.0))
     result = spec._replace(columns=columns)

@@ -11,35 +11,25 @@ from polars_gower.metric.terms import Values, WeightedTerm
 
 
 class FittedMetric:
-    """A spec together with a reference table, whose categories it has learned.
+    """A spec, and the categories of a reference table.
 
     It encodes any table for comparison with that one, and it can be pickled.
     """
 
-    def __init__(
-        self, spec: Spec, reference: ValuesByName, expected: ValuesByName | None = None
-    ) -> None:
-        """`expected` may hold values that will be encoded later, to prepare for them just once."""
-        self.spec = spec
-        self._coders: dict[str, Coder] = {}
-        encoded = []
-        for column in spec.weighted:
-            others = [] if expected is None else [expected[column.name]]
-            coder, values = column.kind.encode_reference(column, reference[column.name], others)
-            self._coders[column.name] = coder
-            encoded.append(values)
-        self.reference = self._table_of(encoded)
+    def __init__(self, spec: Spec, coders: dict[str, Coder]) -> None:
+        self.spec, self._coders = spec, coders
+        self._metric: Metric | None = None  # The reference's, which has worked out its formula.
 
     def encode(self, frame: pl.DataFrame) -> Table:
-        values = self.spec.values_in(frame)
-        return self._table_of([coder.encode(values[name]) for name, coder in self._coders.items()])
+        coders = zip(self.spec.weighted, self._coders.values(), strict=True)
+        return self.table_of([coder.encode(column.values_in(frame)) for column, coder in coders])
 
     def check(self, summaries: ValuesByName) -> None:
         """Raise what encoding the summarised table would."""
         for name, coder in self._coders.items():
             coder.encode(summaries[name])
 
-    def _table_of(self, encoded: list[Values]) -> Table:
+    def table_of(self, encoded: list[Values]) -> Table:
         spec, terms, columns = self.spec, [], []
         for column, values in zip(spec.weighted, encoded, strict=True):
             term = values.lookup or self._coders[column.name].term
@@ -47,4 +37,23 @@ class FittedMetric:
                 term, values = with_null_as_value(term, values)
             terms.append(WeightedTerm(term, column.weight, spec.part_of(column)))
             columns.append(values)
-        return Table.of(Metric(tuple(terms), spec.combine == "sum", spec.min_coverage), columns)
+        metric = Metric(tuple(terms), spec.combine == "sum", spec.min_coverage)
+        self._metric = self._metric or metric
+        return Table.of(self._metric if metric.terms == self._metric.terms else metric, columns)
+
+
+def fitted_metric(
+    spec: Spec, reference: ValuesByName, expected: ValuesByName | None = None
+) -> tuple[FittedMetric, Table]:
+    """The metric, and the encoded reference.
+
+    `expected` may hold values that will be encoded later, to prepare for them just once.
+    """
+    coders, encoded = {}, []
+    for column in spec.weighted:
+        name = column.name
+        others = [] if expected is None else [expected[name]]
+        coders[name], values = column.kind.encode_reference(column, reference[name], others)
+        encoded.append(values)
+    metric = FittedMetric(spec, coders)
+    return metric, metric.table_of(encoded)

@@ -35,6 +35,11 @@ class Dendrogram(NamedTuple):
         first_row, first_merge, rows = _group_offsets(self.groups)
         return np.where(nodes < self.row_count, nodes - first_row, nodes - first_merge + rows)
 
+    def with_rows_numbered(self, numbers: Ints) -> "Dendrogram":
+        """Each row gets another number within its group."""
+        nodes = np.append(numbers, np.arange(self.row_count, len(self.sizes)))
+        return self._replace(left=nodes[self.left], right=nodes[self.right])
+
     def leaf_starts(self) -> Ints:
         """Each node's first position in leaf order. A row's is its own."""
         starts = np.empty(len(self.sizes), np.int64)

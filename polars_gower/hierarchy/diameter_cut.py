@@ -13,7 +13,7 @@ from polars_gower.hierarchy.copy_subtrees import holds_only_copies
 from polars_gower.hierarchy.cutting import Leaves, with_descendants
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.completeness import standings
-from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.pairwise import all_distances, distances_of
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
@@ -79,7 +79,7 @@ def merges_within(
     # From here on, a leaf is a subtree of copies.
     first, last = np.searchsorted(runs, first), np.searchsorted(runs, last)
     split_points = np.searchsorted(runs, leaves.split_points)
-    ranks = inverse_of(distinct_rows(table, np.array([0, len(table)])).order)
+    ranks = inverse_of(GroupedTable(table, np.array([0, len(table)])).distinct().order)
     starts, stops = np.full((2, len(runs)), NOT_FOUND)
     subtrees = _Subtrees(starts, stops, np.diff(runs).astype(np.float64), ranks, standing)
     starts[split_points[mixed]], stops[split_points[mixed]] = first[mixed], last[mixed]

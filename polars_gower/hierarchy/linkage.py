@@ -12,7 +12,7 @@ from polars_gower.hierarchy.methods import MERGE, Linkage, Method
 from polars_gower.hierarchy.on_matrix.dispatch import merges_from_matrix
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix, weigh_copies_for_ward
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import Distinct, distinct_rows
+from polars_gower.metric.distinct import Distinct, GroupedTable
 from polars_gower.metric.pairwise import all_distances, square_distances
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
@@ -27,7 +27,7 @@ from polars_gower.runtime.arrays import (
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
-from polars_gower.search.index import TABLE_COPIES, Index
+from polars_gower.search.index import TABLE_COPIES, SearchIndex
 from polars_gower.search.kd_splits import kd_splits
 
 _ENTRIES_PER_BATCH = 1 << 19
@@ -43,15 +43,14 @@ class _Batch(NamedTuple):
     groups: Offsets
 
 
-def cluster_table(
-    table: Table, groups: Offsets, linkage: Linkage, runner: Runner, tie_order: Ints | None = None
-) -> Dendrogram:
-    """Every pair in a group must have a distance. Identical rows merge in `tie_order`."""
+def cluster_table(rows: GroupedTable, linkage: Linkage, runner: Runner) -> Dendrogram:
+    """Every pair in a group must have a distance. Identical rows merge in their order."""
     if linkage.method == Method.HDBSCAN:
-        return reachability_tree(table, groups, linkage, runner, tie_order)
-    distinct = distinct_rows(table.measured_by(is_squared=linkage.is_squared), groups, tie_order)
+        return reachability_tree(rows, linkage, runner)
+    distinct, groups = rows.distinct(), rows.groups
+    distinct = distinct._replace(table=distinct.table.measured_by(is_squared=linkage.is_squared))
     merges = _finished(_merge_distinct(distinct, linkage, runner), groups, linkage)
-    if len(distinct.table) < len(table):
+    if len(distinct.table) < distinct.row_count:
         merges = _after_copies(merges, distinct.runs, groups)
     return dendrogram_from_merges(merges, distinct.order, groups)
 
@@ -154,7 +153,7 @@ def _merge_batch(linkage: Linkage, batch: _Batch, runner: Runner) -> Array:
         array[:] = np.take(array, kd_order, axis=0)
     if linkage.method == Method.SINGLE:
         merges = boruvka.single_linkage_merges(
-            Index(table, groups, runner.tuning, renumbered), runner
+            SearchIndex(table, groups, runner.tuning, renumbered), runner
         )
     else:
         merges = list_linkage.merges_from_lists(table, renumbered, copies, linkage.method, runner)

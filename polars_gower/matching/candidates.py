@@ -18,7 +18,7 @@ from polars_gower.runtime.arrays import (
 )
 from polars_gower.runtime.jit import compiled, unsigned
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.queries import Queries
 
 BYTES_PER_CANDIDATE = 12
@@ -52,14 +52,24 @@ class Candidates(NamedTuple):
         return larger
 
     def fill(
-        self, cases: Ints, index: Index, comparison: Comparison, queries: Queries, runner: Runner
+        self,
+        cases: Ints,
+        index: SearchIndex,
+        comparison: Comparison,
+        queries: Queries,
+        runner: Runner,
     ) -> None:
         is_whole = self.lengths[cases] == queries.ranges.sizes[cases]
         self._fill_with_all(cases[is_whole], index, comparison, queries, runner)
         self._fill_with_nearest(cases[~is_whole], index, comparison, queries, runner)
 
     def _fill_with_all(
-        self, cases: Ints, index: Index, comparison: Comparison, queries: Queries, runner: Runner
+        self,
+        cases: Ints,
+        index: SearchIndex,
+        comparison: Comparison,
+        queries: Queries,
+        runner: Runner,
     ) -> None:
         """This needs no ranking, which would take most of the time."""
         self.floors[cases] = np.inf
@@ -69,7 +79,12 @@ class Candidates(NamedTuple):
             _write_lists(self, pairs, case_of_row)
 
     def _fill_with_nearest(
-        self, cases: Ints, index: Index, comparison: Comparison, queries: Queries, runner: Runner
+        self,
+        cases: Ints,
+        index: SearchIndex,
+        comparison: Comparison,
+        queries: Queries,
+        runner: Runner,
     ) -> None:
         lengths = self.lengths[cases]
         batches = []

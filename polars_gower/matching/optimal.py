@@ -24,7 +24,7 @@ from polars_gower.runtime.arrays import (
     run_offsets,
 )
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.like_queries import LikeQueries
 from polars_gower.search.queries import Queries
 from polars_gower.search.ranking import Ranked
@@ -60,7 +60,7 @@ def _shuffled_within(rising_keys: Ints, rng: np.random.Generator) -> Ints:
 
 
 def optimal_matches(
-    index: Index,
+    index: SearchIndex,
     comparison: Comparison,
     queries: Queries,
     k: int,
@@ -99,7 +99,11 @@ def _is_symmetric(comparison: Comparison, queries: Queries, k: int) -> bool:
 
 
 def _chosen_by_controls(
-    index: Index, comparison: Comparison, asked: Queries, copies: tuple[Ints, Ints], runner: Runner
+    index: SearchIndex,
+    comparison: Comparison,
+    asked: Queries,
+    copies: tuple[Ints, Ints],
+    runner: Runner,
 ) -> Shipments:
     """The smaller side needs only short lists, where the larger would need whole ones."""
     cases, case_groups = comparison.left.take(asked.rows), asked.ranges.start
@@ -107,7 +111,7 @@ def _chosen_by_controls(
     ranges = Ranges(*np.searchsorted(case_groups, [own_groups, own_groups + 1]))
     wanted = np.flatnonzero(ranges.sizes)
     found = Transport(
-        Index(cases, run_offsets(case_groups), runner.tuning),
+        SearchIndex(cases, run_offsets(case_groups), runner.tuning),
         Comparison.of(index.targets, cases, runner.tuning),
         Queries.of(ranges).limited_to(asked.limits[0]).take(wanted),
         (copies[1][wanted], copies[0]),
@@ -119,7 +123,7 @@ def _chosen_by_controls(
     return Shipments._make(column[order] for column in shipments)
 
 
-def _distinct_controls(index: Index, rows: Ints, seed: int) -> _Copies:
+def _distinct_controls(index: SearchIndex, rows: Ints, seed: int) -> _Copies:
     groups = owners_of(index.groups)
     distinct = distinct_rows_by(index.targets.take(rows), [groups[rows], *index.ranks[rows].T])
     return _Copies.shuffled(rows[distinct.order], distinct.runs, groups, seed)

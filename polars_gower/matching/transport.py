@@ -24,7 +24,7 @@ from polars_gower.runtime.arrays import (
 )
 from polars_gower.runtime.heap import Heap
 from polars_gower.runtime.tasks import Runner, checkpoint
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.queries import Queries
 
 _GROWTH = 4
@@ -48,7 +48,7 @@ class Transport:
 
     def __init__(
         self,
-        index: Index,
+        index: SearchIndex,
         comparison: Comparison,
         queries: Queries,
         copies: tuple[Ints, Ints],

@@ -129,7 +129,7 @@ def formula_for(left: Table, right: Table, lookups: dict[int, Floats] | None = N
             start += terms.size
     joined = tables[0] if len(tables) == 1 else np.concatenate([formula.lookups, *tables])
     nullable = left.nullable | right.nullable
-    gaps["has_nulls"] = nullable[right.metric.codes_of_numbers]
+    gaps["has_nulls"] = nullable[[field.code for field in right.metric.numbers]]
     return formula._replace(gaps=gaps, nullable=nullable, lookups=joined, is_plain=is_plain)
 
 

@@ -4,6 +4,8 @@ Gower's distance skips nulls, so such a row looks close to everything. A row's c
 share of the weight that it has values for.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
@@ -15,7 +17,7 @@ from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
 from polars_gower.metric.tolerance import TOLERANCE
-from polars_gower.runtime.arrays import Flags, Floats, Ints, Offsets, offsets_of, owners_of
+from polars_gower.runtime.arrays import Flags, Floats, Ints, Offsets, owners_of
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES, bits, lowest_bit
 from polars_gower.runtime.tasks import Runner
@@ -59,25 +61,31 @@ def standings(table: Table, groups: Offsets, prefer_complete: bool) -> Ints:
     return np.where(is_enough, FULL_STANDING, shares)
 
 
+class OpenTargets(NamedTuple):
+    """Those that a search may find."""
+
+    is_open: Flags
+    complete_before: Offsets  # How many of them are complete, before each position.
+
+
 def candidate_weights(
     comparison: Comparison,
     rows: Ints,
     ranges: Ranges,
     skipped: Ints,
-    is_open: Flags,
+    targets: OpenTargets,
     runner: Runner,
 ) -> Floats:
     """The weight that a target must share with each query; 0 if none in its range shares it.
 
-    `skipped` is each query's own position among the targets, or negative. Only the targets that
-    are `is_open` count.
+    `skipped` is each query's own position among the targets, or negative.
     """
     left, right = comparison.left, comparison.right
     rounding = TOLERANCE * sum(left.metric.weights)
     needed = _ENOUGH * covered_weight(left.take(rows)) - rounding
 
     # A complete target shares all that a query has.
-    complete_before = offsets_of(right.rows.complete & is_open)
+    is_open, complete_before = targets
     complete_targets = complete_before[ranges.stop] - complete_before[ranges.start]
     complete_targets -= (skipped >= 0) & left.rows.complete[rows]
     unsure = np.flatnonzero(complete_targets <= 0)

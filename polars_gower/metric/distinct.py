@@ -1,12 +1,24 @@
 """Sorting rows by value and collapsing identical ones, so that row order stops mattering."""
 
+import functools
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Array, Flags, Floats, Ints, Offsets, owners_of, sorted_runs
+from polars_gower.runtime.arrays import (
+    NOT_FOUND,
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    Offsets,
+    owners_of,
+    run_offsets,
+    sorted_runs,
+)
 
 _FIRST_KEYS = 3  # These few columns often settle the order, and then the rest need no sorting.
 
@@ -16,9 +28,11 @@ class Distinct(NamedTuple):
     runs: Offsets  # The offsets of identical rows in that order.
     groups: Offsets  # The offsets of the groups among the distinct rows.
     table: Table  # One row a run.
+    row_count: int  # Of the input, of which `order` may leave some out.
 
     @property
     def copies(self) -> Floats:
+        """What each distinct row weighs. Every sum over rows takes its weights from here."""
         return np.diff(self.runs).astype(np.float64)
 
     @property
@@ -31,16 +45,47 @@ class Distinct(NamedTuple):
         """The distinct row of each input row."""
         return self.expanded(np.arange(len(self.table)))
 
-    def expanded(self, values: Array) -> Array:
-        """Give each input row the value of its distinct row."""
-        result = np.empty((len(self.order), *values.shape[1:]), values.dtype)
+    def expanded(self, values: Array, absent: float = NOT_FOUND) -> Array:
+        """Give each input row the value of its distinct row, or else `absent`."""
+        result = np.full((self.row_count, *values.shape[1:]), absent, values.dtype)
         result[self.order] = values[owners_of(self.runs)]
         return result
 
 
-def distinct_rows(table: Table, groups: Offsets, order: Ints | None = None) -> Distinct:
-    """Identical rows keep their place in `order`, which must keep the groups as they lie."""
-    order = np.arange(len(table)) if order is None else order.copy()
+@dataclass(frozen=True, eq=False)
+class GroupedTable:
+    """Rows that lie group by group, and are sorted by value once. Copies keep their order.
+
+    Each collapsed table is a new one, which its user may rearrange.
+    """
+
+    table: Table
+    groups: Offsets
+
+    def distinct(self) -> Distinct:
+        order, runs = self._by_value
+        return self._collapsed(order, runs, np.searchsorted(runs, self.groups))
+
+    def distinct_in(self, clusters: Ints) -> Distinct:
+        """Grouped by each row's cluster, which may be `NOT_FOUND`. None spans two groups."""
+        order, runs = self._by_value
+        clusters = clusters[order]
+        kept = np.flatnonzero(clusters != NOT_FOUND)
+        kept = kept[np.argsort(_sortable(clusters[kept]), stable=True)]
+        runs = run_offsets(clusters[kept], owners_of(runs)[kept])
+        groups = np.searchsorted(runs, run_offsets(clusters[kept]))
+        return self._collapsed(order[kept], runs, groups)
+
+    @functools.cached_property
+    def _by_value(self) -> tuple[Ints, Offsets]:
+        return _sorted_by_value(self.table, self.groups)
+
+    def _collapsed(self, order: Ints, runs: Offsets, groups: Offsets) -> Distinct:
+        return Distinct(order, runs, groups, self.table.take(order[runs[:-1]]), len(self.table))
+
+
+def _sorted_by_value(table: Table, groups: Offsets) -> tuple[Ints, Offsets]:
+    order = np.arange(len(table))
     starts = np.zeros(len(table) + 1, np.bool_)
     starts[groups] = True
     columns, width = table.columns(), _FIRST_KEYS
@@ -53,14 +98,13 @@ def distinct_rows(table: Table, groups: Offsets, order: Ints | None = None) -> D
         starts[tied[1:]] |= differs([key[moved] for key in keys])
         columns, width = columns[width:], 2 * width
     starts[:-1] |= lacks_coverage(table)[order]  # They have no distance, even to a copy.
-    runs = np.flatnonzero(starts)
-    return Distinct(order, runs, np.searchsorted(runs, groups), table.take(order[runs[:-1]]))
+    return order, np.flatnonzero(starts)
 
 
 def distinct_rows_by(table: Table, keys: list[Ints]) -> Distinct:
     """Groups are the rows with equal keys, of which the first key counts most."""
     order, groups = sorted_runs(keys)
-    distinct = distinct_rows(table.take(order), groups)
+    distinct = GroupedTable(table.take(order), groups).distinct()
     return distinct._replace(order=order[distinct.order])
 
 

@@ -1,7 +1,7 @@
 """The kernel: Gower's distance (Biometrics 27, 1971) from one row to a block of rows.
 
-Every distance between two rows comes from `distance_block`; only `column_sweeps` and
-`column_products` sum distances without it.
+Every distance between two rows comes from `distance_block`; only the sums by column in `sums/` add
+up distances without it.
 
 Its operations and their order do not depend on which row is the query or on which
 shortcuts apply, so a pair always gets the same bits.

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_gower.metric.formula import GAP, PART, RUN, Formula, Shape
-from polars_gower.metric.terms import Arc, Gap, Lookup, Mismatch, WeightedTerm
+from polars_gower.metric.terms import Arc, Gap, Lookup, Mismatch, Term, WeightedTerm
 from polars_gower.metric.tolerance import TOLERANCE
-from polars_gower.runtime.arrays import Array
+from polars_gower.runtime.arrays import NOT_FOUND, Array
 
 # What one pair costs, as measured, in columns.
 _COST_OF_FINISHING = 8  # The division, and writing or comparing the result.
@@ -28,9 +28,30 @@ class _RunKey(NamedTuple):
     weight: float
 
 
+class Field(NamedTuple):
+    """One column: where an encoded row has it, and how a gap in it becomes a weighted term."""
+
+    position: int  # Among the metric's terms.
+    term: Term
+    part: int
+    weight: float  # Divided by a power of two, to be near 1.
+    code: int  # Its place among a row's codes. Every column has one.
+    number: int  # Its place among a row's numbers, or `NOT_FOUND` for a category.
+    # As in `GAP`.
+    shape: Shape
+    scale: float
+    cap: float
+    unit: float
+    power: float
+
+    @property
+    def is_category(self) -> bool:
+        return self.number == NOT_FOUND
+
+
 @dataclass(frozen=True)
 class Metric:
-    columns: tuple[WeightedTerm, ...]  # Each with a positive weight.
+    terms: tuple[WeightedTerm, ...]  # Each with a positive weight.
     is_summed: bool = False
     min_coverage: float = 0.0
     fill: float = math.nan  # The distance of the pairs that would have none.
@@ -39,7 +60,7 @@ class Metric:
     @property
     def cost(self) -> int:
         """Roughly what one pair costs, in columns."""
-        return len(self.columns) + _COST_OF_FINISHING + _COST_OF_A_LOOKUP * len(self.lookups)
+        return len(self.terms) + _COST_OF_FINISHING + _COST_OF_A_LOOKUP * len(self.lookups)
 
     @property
     def is_expensive(self) -> bool:
@@ -47,42 +68,45 @@ class Metric:
         return self.cost > _COST_OF_FETCHING
 
     @functools.cached_property
-    def code_order(self) -> list[int]:
-        """The columns in the order of a row's codes, of which every column has one."""
-        return sorted(range(len(self.columns)), key=self._run_of)
+    def fields(self) -> list[Field]:
+        """In the order of a row's codes."""
+        terms, exponent = self.terms, math.frexp(max(each.weight for each in self.terms))[1]
+        by_code = sorted(range(len(terms)), key=lambda at: _run_of(terms[at]))
+        gaps = [at for at in by_code if not isinstance(terms[at].term, Mismatch)]
+        gaps.sort(key=lambda at: (terms[at].part, _gap(terms[at].term, 1)[0] != Shape.LINEAR))
+        number_of, fields = {at: number for number, at in enumerate(gaps)}, []
+        for code, at in enumerate(by_code):
+            term, weight, part = terms[at]
+            weight, number = math.ldexp(weight, -exponent), number_of.get(at, NOT_FOUND)
+            fields.append(Field(at, term, part, weight, code, number, *_gap(term, weight)))
+        return fields
 
     @functools.cached_property
-    def number_order(self) -> list[int]:
-        """The columns in the order of a row's numbers."""
-        gaps = [at for at in self.code_order if not isinstance(self.columns[at].term, Mismatch)]
-        return sorted(gaps, key=lambda at: (self.columns[at].part, not is_linear(self.columns[at])))
+    def numbers(self) -> list[Field]:
+        """The fields that are no categories, in the order of a row's numbers."""
+        numbers = (field for field in self.fields if not field.is_category)
+        return sorted(numbers, key=lambda field: field.number)
 
     @functools.cached_property
-    def codes_of_numbers(self) -> list[int]:
-        """For each of a row's numbers, the place of its column among the codes."""
-        places = {column: place for place, column in enumerate(self.code_order)}
-        return [places[column] for column in self.number_order]
+    def categories(self) -> list[Field]:
+        return [field for field in self.fields if field.is_category]
 
     @functools.cached_property
     def lookups(self) -> dict[int, Lookup]:
         """The terms that are looked up, by their place among a row's numbers."""
-        terms = [self.columns[at].term for at in self.number_order]
-        return {place: term for place, term in enumerate(terms) if isinstance(term, Lookup)}
+        return {each.number: each.term for each in self.numbers if isinstance(each.term, Lookup)}
 
     @functools.cached_property
     def weights(self) -> list[float]:
-        """The weights in the order of the codes, divided by a power of two to be near 1."""
-        exponent = math.frexp(max(column.weight for column in self.columns))[1]
-        return [math.ldexp(self.columns[at].weight, -exponent) for at in self.code_order]
+        return [field.weight for field in self.fields]
 
     @functools.cached_property
     def formula(self) -> Formula:
         """The formula that assumes nothing about the rows, and has no lookups yet."""
-        weight_of = dict(zip(self.code_order, self.weights, strict=True))
-        gaps = [_gap(self.columns[at], weight_of[at]) for at in self.number_order]
+        gaps = [(f.scale, f.cap, f.unit, f.power, f.shape, True, 0, 0) for f in self.numbers]
         runs, parts = self._runs_and_parts()
         total_weight = sum(run["weight"] * (run["stop"] - run["start"]) for run in runs)
-        total_weight *= self.columns[self.code_order[0]].weight / self.weights[0]
+        total_weight *= self.terms[self.fields[0].position].weight / self.weights[0]
         ceiling = total_weight if self.is_summed else len(parts)
         # Even without `min_coverage`, a pair must share a column.
         wanted_coverage = (self.min_coverage - TOLERANCE) * sum(self.weights)
@@ -90,29 +114,23 @@ class Metric:
             gaps=np.array(gaps, GAP),
             runs=runs,
             parts=parts,
-            nullable=np.ones(len(self.columns), np.bool_),
+            nullable=np.ones(len(self.terms), np.bool_),
             lookups=np.empty(0),
             is_plain=False,
             skips_absences=bool(runs["skips_absences"].any()),
             is_summed=self.is_summed,
             total_weight=float(total_weight),
-            ceiling=float(ceiling) if all(map(_is_bounded, self.columns)) else math.inf,
+            ceiling=float(ceiling) if all(map(_is_bounded, self.terms)) else math.inf,
             least_shared_weight=max(wanted_coverage, min(self.weights) / 2),
             is_filled=not math.isnan(self.fill),
             fill=float(self.fill),
             is_squared=self.is_squared,
         )
 
-    def _run_of(self, index: int) -> _RunKey:
-        term, weight, part = self.columns[index]
-        return _RunKey(
-            part, isinstance(term, Mismatch), term == Mismatch(skips_absences=True), weight
-        )
-
     def _runs_and_parts(self) -> tuple[Array, Array]:
         runs: list[tuple[int, int, float, bool]] = []
         parts, codes, numbers = [], 0, 0  # The counts of the columns so far.
-        keys = map(self._run_of, self.code_order)
+        keys = (_run_of(self.terms[field.position]) for field in self.fields)
         for part, keys_in_part in itertools.groupby(keys, key=lambda key: key.part):
             linear_start = numbers
             number_runs_start = len(runs)
@@ -125,20 +143,21 @@ class Metric:
                 codes += count
                 if not key.is_category:
                     numbers, category_runs_start = numbers + count, len(runs)
-            linear = sum(column.part == part and is_linear(column) for column in self.columns)
+            linear = sum(each.part == part and each.shape == Shape.LINEAR for each in self.numbers)
             gaps = (linear_start, linear_start + linear, numbers)
             parts.append((*gaps, number_runs_start, category_runs_start, len(runs), weight))
         return np.array(runs, RUN), np.array(parts, PART)
 
 
-def is_linear(column: WeightedTerm) -> bool:
-    return isinstance(column.term, Gap) and column.term.power == 1 and column.term.span != 0
+def _run_of(column: WeightedTerm) -> _RunKey:
+    term, weight, part = column
+    return _RunKey(part, isinstance(term, Mismatch), term == Mismatch(skips_absences=True), weight)
 
 
-def _gap(column: WeightedTerm, weight: float) -> tuple[float, ...]:
-    """A `GAP` record."""
+def _gap(term: Term, weight: float) -> tuple[Shape, float, float, float, float]:
+    """The last five entries of a `Field`."""
     shape, scale, cap, unit, power = Shape.SKIPPED, weight, math.inf, 1.0, 1.0
-    match column.term:
+    match term:
         case Gap(span=0):
             shape = Shape.UNEQUAL
         case Gap(span=span, power=1):
@@ -151,7 +170,7 @@ def _gap(column: WeightedTerm, weight: float) -> tuple[float, ...]:
                 cap = unit = span
         case Arc(period=unit):
             shape, scale = Shape.ARC, _per(weight, unit / 2)
-    return scale, cap, unit, power, shape, True, 0, 0
+    return shape, scale, cap, unit, power
 
 
 def _per(weight: float, span: float) -> float:

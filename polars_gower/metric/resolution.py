@@ -13,14 +13,13 @@ _SAME_GAP = 1e-3  # Single precision makes equal steps differ by less than this 
 def coarsest_step(table: Table) -> float:
     """The greatest distance that one step of one column puts between two complete rows."""
     formula, coarsest = table.metric.formula, 0.0
-    for part in formula.parts:
-        for place in range(part["linear_start"], part["gaps_stop"]):
-            gap = formula.gaps[place]
-            if gap["shape"] not in (Shape.LINEAR, Shape.POWER, Shape.ARC):
-                continue
-            step = min(_step_of(table.rows.numbers[:, place]), gap["cap"])
-            term = (step / gap["unit"]) ** gap["power"] if gap["shape"] == Shape.POWER else step
-            coarsest = max(coarsest, term * gap["scale"] / part["weight"] * formula.multiplier)
+    for field in table.metric.numbers:
+        if field.shape in (Shape.LINEAR, Shape.POWER, Shape.ARC):
+            step = min(_step_of(table.column(field)), field.cap)
+            term = (step / field.unit) ** field.power if field.shape == Shape.POWER else step
+            # If there is only one part, it may have either number.
+            weight = formula.parts[min(field.part, len(formula.parts) - 1)]["weight"]
+            coarsest = max(coarsest, term * field.scale / weight * formula.multiplier)
     return float(coarsest)
 
 

@@ -11,7 +11,7 @@ from polars_gower.metric.formula import Shape
 from polars_gower.metric.layout import aligned_zeros
 from polars_gower.metric.screen import BAND, BUCKETS, COUNTED, FULL_SCALE, NULL, Screen
 from polars_gower.metric.table import Table
-from polars_gower.metric.terms import MISSING, LetterBound, Letters, Mismatch
+from polars_gower.metric.terms import MISSING, LetterBound, Letters
 from polars_gower.runtime.arrays import Array, Floats
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES
@@ -86,20 +86,16 @@ def screen_of(comparison: Comparison) -> Screen:
 def _columns_of(comparison: Comparison) -> list[_Column]:
     """The categories and the linear gaps, sorted as the screen wants them."""
     table, formula, columns = comparison.right, comparison.formula, []
-    metric = table.metric
-    for code, (index, weight) in enumerate(zip(metric.code_order, metric.weights, strict=True)):
-        has_nulls = formula.nullable[code]
-        if isinstance(metric.columns[index].term, Mismatch):
-            sort = _Sort.GUARDED_CATEGORY if has_nulls else _Sort.SURE_CATEGORY
-            columns.append(_Column(sort, code, weight, weight))
-            continue
-        place = metric.codes_of_numbers.index(code)
-        gap, spread = formula.gaps[place], float(table.high[place]) - float(table.low[place])
-        greatest = min(spread, float(gap["cap"])) * float(gap["scale"])
-        if gap["shape"] == Shape.LINEAR and 0 < greatest < math.inf:
-            is_sure = not has_nulls and spread <= gap["cap"]
+    for field in table.metric.categories:
+        sort = _Sort.GUARDED_CATEGORY if formula.nullable[field.code] else _Sort.SURE_CATEGORY
+        columns.append(_Column(sort, field.code, field.weight, field.weight))
+    for field in table.metric.numbers:
+        spread = float(table.high[field.number]) - float(table.low[field.number])
+        greatest = min(spread, field.cap) * field.scale
+        if field.shape == Shape.LINEAR and 0 < greatest < math.inf:
+            is_sure = not formula.nullable[field.code] and spread <= field.cap
             sort = _Sort.SURE_NUMBER if is_sure else _Sort.GUARDED_NUMBER
-            columns.append(_Column(sort, place, weight, greatest, float(gap["scale"])))
+            columns.append(_Column(sort, field.number, field.weight, greatest, field.scale))
     return sorted(column for column in columns if column.weight > 0)
 
 

@@ -3,13 +3,14 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from polars_gower.metric.layout import Blocks, Rows, pack
-from polars_gower.metric.metric import Metric
-from polars_gower.metric.terms import MISSING, Mismatch, Values
+from polars_gower.metric.metric import Field, Metric
+from polars_gower.metric.terms import MISSING, Values
 from polars_gower.runtime.arrays import Array, Flags, Floats, Ints
 
 
@@ -26,19 +27,15 @@ class Table:
     @staticmethod
     def of(metric: Metric, columns: Sequence[Values]) -> "Table":
         count = len(columns[0].data)
-        numbers = np.empty((len(metric.number_order), count))
-        codes = np.empty((len(columns), count), np.int32)
-        for place, index in enumerate(metric.number_order):
-            numbers[place] = columns[index].data
-        for place, index in enumerate(metric.code_order):
-            data = columns[index].data
-            is_category = isinstance(metric.columns[index].term, Mismatch)
-            codes[place] = data if is_category else ~np.isnan(data)
-        vocabularies = {
-            place: vocabulary
-            for place, index in enumerate(metric.number_order)
-            if (vocabulary := columns[index].vocabulary) is not None
-        }
+        numbers = np.empty((len(metric.numbers), count))
+        codes, vocabularies = np.empty((len(columns), count), np.int32), {}
+        for field in metric.numbers:
+            numbers[field.number], vocabulary, _ = columns[field.position]
+            codes[field.code] = ~np.isnan(numbers[field.number])
+            if vocabulary is not None:
+                vocabularies[field.number] = vocabulary
+        for field in metric.categories:
+            codes[field.code] = columns[field.position].data
         missing = codes == MISSING
         return Table(
             metric,
@@ -82,11 +79,14 @@ class Table:
     def blocks(self) -> Blocks:
         return pack(self.rows)
 
+    def column(self, field: Field) -> Array:
+        """Its floats, or its codes."""
+        rows = self.rows
+        return rows.codes[:, field.code] if field.is_category else rows.numbers[:, field.number]
+
     def columns(self) -> list[Array]:
-        """Each column's floats or codes, in the metric's order."""
-        arrays = dict(zip(self.metric.code_order, self.rows.codes.T, strict=True))
-        arrays |= dict(zip(self.metric.number_order, self.rows.numbers.T, strict=True))
-        return [arrays[index] for index in range(len(arrays))]
+        """In the order of the metric's terms."""
+        return list(map(self.column, sorted(self.metric.fields, key=attrgetter("position"))))
 
     def coverage(self, rows: Ints, other: "Table", others: Ints) -> Floats:
         """For pairs of rows, the share of the weight that is missing in neither."""

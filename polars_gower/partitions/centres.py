@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.cluster_reductions import Members, reduce_by_cluster
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import distinct_rows_by
-from polars_gower.metric.products import products_of
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Floats, Ints, owners_of, slices_of, split_evenly
 from polars_gower.runtime.tasks import Runner
+from polars_gower.sums import Members, products_of, reduce_by_cluster
 
 
 class Centres(NamedTuple):
@@ -19,11 +18,10 @@ class Centres(NamedTuple):
     spreads: Floats  # Half the members' mean distance to each other.
 
     @staticmethod
-    def of(table: Table, owners: Ints, runner: Runner) -> "Centres":
-        """Every row is in a cluster."""
-        distinct = distinct_rows_by(table, [owners])
-        clusters = owners_of(distinct.groups)
-        shares, spreads = distinct.copies / np.bincount(owners)[clusters], []
+    def of(grouped: GroupedTable, owners: Ints, runner: Runner) -> "Centres":
+        distinct = grouped.distinct_in(owners)
+        clusters, copies = owners_of(distinct.groups), distinct.copies
+        shares, spreads = copies / np.bincount(clusters, copies)[clusters], []
         for rows in slices_of(distinct.groups):
             products = products_of(distinct.table.take(rows), runner)
             spreads.append(products.times(shares[None, rows])[0] @ shares[rows] / 2)

@@ -8,10 +8,9 @@ import numpy as np
 from polars_gower.hierarchy.centrality import Rule
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.completeness import FULL_STANDING, standings
-from polars_gower.metric.distinct import distinct_rows
-from polars_gower.metric.table import Table
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.partitions.medoid_search import MedoidSearch, distances_held
-from polars_gower.partitions.medoids import medoid_rows
+from polars_gower.partitions.medoids import medoids_of
 from polars_gower.partitions.partition import Partition
 from polars_gower.runtime.arrays import Ints, offsets_of, owners_of, slices_of
 from polars_gower.runtime.tasks import Runner
@@ -20,10 +19,10 @@ _BYTES_PER_ROW = 400
 
 
 def k_medoids(
-    table: Table, start: Partition, prefer_complete: bool, tie_order: Ints | None, runner: Runner
+    grouped: GroupedTable, start: Partition, prefer_complete: bool, runner: Runner
 ) -> Partition:
-    """Each group gets as many clusters as it has in `start`. Copies tie in `tie_order`."""
-    distinct, ks = distinct_rows(table, start.groups, tie_order), start.cluster_counts()
+    """Each group gets as many clusters as it has in `start`."""
+    distinct, ks = grouped.distinct(), start.cluster_counts()
     sizes = np.diff(distinct.groups)
     # Where each distinct row has a cluster to itself, the total distance is 0 already.
     is_settled = sizes <= ks
@@ -34,8 +33,8 @@ def k_medoids(
         "ask for fewer clusters, or cluster fewer rows",
     )
 
-    standing = standings(table, start.groups, prefer_complete)
-    medoids = medoid_rows(table, start, Rule.SUM, standing, tie_order, runner)
+    standing = standings(grouped.table, start.groups, prefer_complete)
+    medoids = medoids_of(grouped, start.owners, Rule.SUM, standing, runner).rows
     comparison = Comparison.of(distinct.table, distinct.table, runner.tuning)
     copies, firsts, distinct_row_of = distinct.copies, distinct.firsts, distinct.owners
     spans, clusters = slices_of(distinct.groups), slices_of(offsets_of(ks))

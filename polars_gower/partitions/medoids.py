@@ -6,12 +6,11 @@ import numpy as np
 
 from polars_gower.hierarchy.centrality import Rule, cost_and_reach_with, cost_with
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.pairwise import distances_of
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
-from polars_gower.partitions.partition import Partition
 from polars_gower.runtime.arrays import Floats, Ints, Offsets, first_in_each, owners_of
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES, load, store
@@ -25,15 +24,10 @@ class Medoids(NamedTuple):
 
 
 def medoids_of(
-    table: Table,
-    clusters: Offsets,
-    rule: Rule,
-    standing: Ints,
-    order: Ints | None,
-    runner: Runner,
+    rows: GroupedTable, owners: Ints, rule: Rule, standing: Ints, runner: Runner
 ) -> Medoids:
-    """Clusters are runs of rows. Ties go to the lesser values, then to the first in `order`."""
-    distinct = distinct_rows(table, clusters, order)
+    """Ties go to the lesser values, and then to the first copy."""
+    distinct = rows.distinct_in(owners)
     firsts = distinct.firsts
     found = central_rows(
         distinct.table, distinct.copies, distinct.groups, rule, standing[firsts], runner
@@ -61,21 +55,6 @@ def central_rows(
     least = inclusive(np.minimum.reduceat(costs, starts))
     best = first_in_each(costs <= least[owners], clusters)
     return Medoids(best, reach[best], np.maximum.reduceat(reach, starts))
-
-
-def medoid_rows(
-    table: Table,
-    partition: Partition,
-    rule: Rule,
-    standing: Ints,
-    tie_order: Ints | None,
-    runner: Runner,
-) -> Ints:
-    """The medoid of each cluster. Copies tie in `tie_order`."""
-    runs = partition.runs(tie_order)
-    table, standing = table.take(runs.order), standing[runs.order]
-    found = medoids_of(table, runs.clusters, rule, standing, None, runner)
-    return runs.order[found.rows]
 
 
 def _costs_of_rows(

@@ -22,7 +22,7 @@ from polars_gower.runtime.arrays import (
     split_by_cost,
 )
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.queries import Queries
 
 _PAIRS_PER_BATCH = 1 << 20
@@ -44,7 +44,7 @@ def own_sums_and_nearest_means(
             sums[part] = np.add.reduceat(weighted, offsets_of(lengths[part])[:-1])
         return sums
 
-    index = Index(table, groups, runner.tuning)
+    index = SearchIndex(table, groups, runner.tuning)
     comparison = Comparison.of(table, table, runner.tuning)
     queries = Queries.of(Ranges.within(groups))
     outside = queries._replace(tags=owners)

@@ -21,9 +21,8 @@ from polars_gower.runtime.arrays import (
 
 
 class Runs(NamedTuple):
-    """The rows that are in a cluster, laid out cluster by cluster."""
+    """Where the rows that are in a cluster lie, when they are taken cluster by cluster."""
 
-    order: Ints
     clusters: Offsets
     groups: Offsets  # Of the groups that have a cluster.
     group_numbers: Ints  # Which groups those are.
@@ -54,14 +53,10 @@ class Partition(NamedTuple):
         ranks = inverse_of(np.argsort(-self.sizes, stable=True))
         return np.append(ranks, NOT_FOUND)[self.owners]
 
-    def runs(self, tie_order: Ints | None = None) -> Runs:
-        """The rows of a cluster keep their order, or take `tie_order`."""
-        rows = np.arange(len(self.owners)) if tie_order is None else tie_order
-        rows = rows[self.owners[rows] != NOT_FOUND]
-        order = rows[np.argsort(self.owners[rows], stable=True)]
-        group_sizes = np.bincount(owners_of(self.groups)[rows])
+    def runs(self) -> Runs:
+        group_sizes = np.bincount(owners_of(self.groups)[self.owners != NOT_FOUND])
         numbers = np.flatnonzero(group_sizes)
-        return Runs(order, offsets_of(self.sizes), offsets_of(group_sizes[numbers]), numbers)
+        return Runs(offsets_of(self.sizes), offsets_of(group_sizes[numbers]), numbers)
 
     def cluster_counts(self) -> Ints:
         """For each group."""

@@ -7,25 +7,24 @@ row's distance to itself.
 
 import numpy as np
 
-from polars_gower.metric.distinct import distinct_rows
-from polars_gower.metric.products import bytes_for_products, products_of
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import TOLERANCE, slack
 from polars_gower.partitions.partition import Partition
 from polars_gower.runtime.arrays import Floats, Ints, owners_of, slices_of, split_evenly
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
+from polars_gower.sums import bytes_for_products, products_of
 
 MOST_SWEEPS = 100
 _ENTRIES_PER_STEP = 1 << 22  # Of the products that are computed together.
 
 
-def refined(table: Table, partition: Partition, min_size: int, runner: Runner) -> Partition:
+def refined(
+    grouped: GroupedTable, partition: Partition, min_size: int, runner: Runner
+) -> Partition:
     """Noise stays noise, and no cluster falls below `min_size`."""
-    runs, owners = partition.runs(), partition.owners.copy()
-    if not len(runs.order):
-        return partition
-    distinct = distinct_rows(table.take(runs.order), runs.clusters)
+    runs, distinct = partition.runs(), grouped.distinct_in(partition.owners)
     found, copies = owners_of(distinct.groups), distinct.copies
     groups = slices_of(np.searchsorted(distinct.runs, runs.groups))
     for rows in runner.progress.over(groups, "groups"):
@@ -33,8 +32,7 @@ def refined(table: Table, partition: Partition, min_size: int, runner: Runner) -
         if found[rows.stop - 1] > first:
             group = distinct.table.take(rows)
             found[rows] = first + _swept(group, copies[rows], found[rows] - first, min_size, runner)
-    owners[runs.order] = distinct.expanded(found)
-    return Partition(owners, partition.groups)
+    return Partition(distinct.expanded(found), partition.groups)
 
 
 def _swept(table: Table, copies: Floats, owners: Ints, min_size: int, runner: Runner) -> Ints:

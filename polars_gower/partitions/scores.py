@@ -8,11 +8,11 @@ from polars_gower.hierarchy.centrality import Rule
 from polars_gower.hierarchy.cutting import Leaves, merges_for_count, merges_for_large_clusters
 from polars_gower.hierarchy.dendrogram import Dendrogram, merge_offsets
 from polars_gower.metric.completeness import standings
-from polars_gower.metric.table import Table
-from polars_gower.partitions.medoids import medoid_rows
+from polars_gower.metric.distinct import GroupedTable
+from polars_gower.partitions.medoids import medoids_of
 from polars_gower.partitions.partition import Partition
 from polars_gower.partitions.silhouettes import mean_silhouettes, silhouettes
-from polars_gower.runtime.arrays import NOT_FOUND, Flags, Floats, Ints, Offsets
+from polars_gower.runtime.arrays import NOT_FOUND, Flags, Floats, Ints, Offsets, owners_of
 from polars_gower.runtime.tasks import Runner
 
 _BYTES_PER_CLUSTER = 48
@@ -38,14 +38,15 @@ class Scores(NamedTuple):
         self.largest[which, at] = np.maximum.reduceat(sizes, firsts[:-1])
 
 
-def cut_scores(table: Table, leaves: Leaves, ks: list[int], runner: Runner) -> Scores:
+def cut_scores(rows: GroupedTable, leaves: Leaves, ks: list[int], runner: Runner) -> Scores:
     """For rising numbers of clusters. The cuts are nested, so one pass serves them all."""
     groups = leaves.dendrogram.groups
-    needed = _BYTES_PER_CLUSTER * sum(min(k * (len(groups) - 1), len(table)) for k in ks)
+    needed = _BYTES_PER_CLUSTER * sum(min(k * (len(groups) - 1), len(rows.table)) for k in ks)
     runner.require(needed, f"scoring {len(ks):,} cuts", "pass fewer values of k")
     cuts = [leaves.clusters(merges_for_count(leaves.dendrogram, k)) for k in ks]
     scores = Scores.blank(groups, len(ks))
-    scores.silhouettes[:] = mean_silhouettes(table.take(leaves.order), groups, cuts, runner)
+    cells = rows.distinct_in(owners_of(cuts[-1])[leaves.starts[: groups[-1]]])
+    scores.silhouettes[:] = mean_silhouettes(cells, groups, cuts, runner)
     for at, clusters in enumerate(cuts):
         scores.note_sizes(at, slice(None), groups, clusters)
     return scores
@@ -63,33 +64,29 @@ def heights_of_cuts(dendrogram: Dendrogram, ks: list[int], min_size: int) -> Flo
     return np.append(dendrogram.heights, np.nan)[last]
 
 
-def partition_scores(table: Table, partitions: list[Partition], runner: Runner) -> Scores:
+def partition_scores(rows: GroupedTable, partitions: list[Partition], runner: Runner) -> Scores:
     """Noise is left out."""
     scores = Scores.blank(partitions[0].groups, len(partitions))
     for at, partition in enumerate(runner.progress.over(partitions, "silhouettes")):
-        order, clusters, groups, which = partition.runs()
-        if len(order):
-            means = mean_silhouettes(table.take(order), groups, [clusters], runner)
+        clusters, groups, which = partition.runs()
+        if len(which):
+            means = mean_silhouettes(rows.distinct_in(partition.owners), groups, [clusters], runner)
             scores.silhouettes[which, at] = means[:, 0]
             scores.note_sizes(at, which, groups, clusters)
     return scores
 
 
 def row_details(
-    table: Table,
-    partition: Partition,
-    rule: Rule,
-    prefer_complete: bool,
-    tie_order: Ints | None,
-    runner: Runner,
+    rows: GroupedTable, partition: Partition, rule: Rule, prefer_complete: bool, runner: Runner
 ) -> tuple[Flags, Floats]:
     """Whether each row is its cluster's medoid, and its silhouette, which is NaN for noise."""
-    is_medoid, widths = np.zeros(len(table), np.bool_), np.full(len(table), np.nan)
+    is_medoid = np.zeros(len(rows.table), np.bool_)
     runs, medoids = partition.runs(), partition.medoids
-    if len(runs.order):
-        if medoids is None:
-            standing = standings(table, partition.groups, prefer_complete)
-            medoids = medoid_rows(table, partition, rule, standing, tie_order, runner)
-        is_medoid[medoids] = True
-        widths[runs.order] = silhouettes(table.take(runs.order), runs.groups, runs.clusters, runner)
-    return is_medoid, widths
+    if not len(runs.group_numbers):
+        return is_medoid, np.full(len(rows.table), np.nan)
+    if medoids is None:
+        standing = standings(rows.table, rows.groups, prefer_complete)
+        medoids = medoids_of(rows, partition.owners, rule, standing, runner).rows
+    is_medoid[medoids] = True
+    distinct = rows.distinct_in(partition.owners)
+    return is_medoid, silhouettes(distinct, runs.groups, runs.clusters, runner)

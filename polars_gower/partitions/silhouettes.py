@@ -1,6 +1,7 @@
 """Silhouettes (Rousseeuw, 1987) of one cut, or of several cuts of one history from one pass.
 
-Each row's sums to the finest clusters, the cells, serve all the cuts. Rows are in leaf order.
+Each row's sums to the finest clusters, the cells, serve all the cuts. Rows come collapsed,
+and grouped by cell.
 """
 
 from collections.abc import Iterator
@@ -8,22 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_gower.metric.cluster_reductions import Members
-from polars_gower.metric.cluster_sums import Sums, prepare_sums, sums_between
 from polars_gower.metric.coverage import distances_to_self
-from polars_gower.metric.distinct import Distinct, distinct_rows
-from polars_gower.metric.table import Table
+from polars_gower.metric.distinct import Distinct
 from polars_gower.partitions.nearest_clusters import own_sums_and_nearest_means
 from polars_gower.partitions.nested_cuts import NestedCuts
-from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, Offsets, owners_of, split_evenly
+from polars_gower.runtime.arrays import NOT_FOUND, Floats, Ints, Offsets, owners_of
 from polars_gower.runtime.jit import compiled
-from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tasks import Runner
-
-_MOST_CELLS_TO_SWEEP = 256
-_ROWS_PER_TASK = 8 * LANES
-_MOST_SUMS_PER_TASK = 1 << 23
-_TABLE_COPIES = 16  # What sorting the columns for a sweep takes, measured on narrow tables.
+from polars_gower.sums import SumsToRows
 
 
 class _Rows(NamedTuple):
@@ -49,16 +42,17 @@ class _Means(NamedTuple):
         return widths
 
 
-def silhouettes(table: Table, groups: Offsets, clusters: Offsets, runner: Runner) -> Floats:
-    """For each row; NaN where a group is one cluster."""
-    distinct = distinct_rows(table, clusters)
+def silhouettes(distinct: Distinct, groups: Offsets, clusters: Offsets, runner: Runner) -> Floats:
+    """For each input row; NaN for noise, and where a group is one cluster."""
     found = [widths[0] for _, widths in _in_batches(distinct, groups, [clusters], runner)]
-    return distinct.expanded(np.concatenate(found))
+    return distinct.expanded(np.concatenate(found), np.nan)
 
 
-def mean_silhouettes(table: Table, groups: Offsets, cuts: list[Offsets], runner: Runner) -> Floats:
+def mean_silhouettes(
+    distinct: Distinct, groups: Offsets, cuts: list[Offsets], runner: Runner
+) -> Floats:
     """For each group and cut. The cuts go from coarse to fine."""
-    distinct, sums = distinct_rows(table, cuts[-1]), np.zeros((len(groups) - 1, len(cuts)))
+    sums = np.zeros((len(groups) - 1, len(cuts)))
     copies, owners = distinct.copies, owners_of(np.searchsorted(distinct.runs, groups))
     for rows, widths in _in_batches(distinct, groups, cuts, runner):
         met, starts = np.unique(owners[rows], return_index=True)
@@ -70,23 +64,13 @@ def _in_batches(
     distinct: Distinct, groups: Offsets, cuts: list[Offsets], runner: Runner
 ) -> Iterator[tuple[slice, Floats]]:
     """Some distinct rows at a time, with their silhouettes for each cut."""
-    table, count, cell_count = distinct.table, len(distinct.table), len(cuts[-1]) - 1
+    table, count = distinct.table, len(distinct.table)
     rows = _Rows(
         groups=np.searchsorted(distinct.runs, groups),
         group_cells=np.searchsorted(cuts[-1], groups),
         cells=owners_of(distinct.groups),
         to_self=distances_to_self(table),
     )
-    # Each task of a sweep sorts the whole table, so there are few unless their sums grow large.
-    sweep = cell_count <= _MOST_CELLS_TO_SWEEP
-    chunk = max(1024, min(-(-count // 4), _MOST_SUMS_PER_TASK // (cell_count + len(cuts))))
-    sums_per_task = (cell_count + len(cuts)) * min(count, chunk if sweep else _ROWS_PER_TASK)
-    runner.require(
-        32 * sums_per_task * runner.width + _TABLE_COPIES * table.nbytes,
-        f"the silhouettes of {groups[-1]:,} rows in {cell_count:,} clusters",
-        "ask for fewer clusters, or score fewer rows",
-    )
-
     pairs_in_cells, pairs = (
         np.square(np.diff(runs)).sum() for runs in (distinct.groups, rows.groups)
     )
@@ -97,19 +81,17 @@ def _in_batches(
         yield slice(0, count), _Means(inside[None], outside[None]).silhouettes()
         return
 
-    sources = Members(rows.cells, distinct.copies)
-    targets = Members(np.arange(count), np.ones(count))
-    prepared = prepare_sums(table, sources, targets, runner, may_sweep=sweep, chunk=chunk)
-    tasks = split_evenly(count, _ROWS_PER_TASK if prepared.sweeps is None else chunk)
-    shared = (prepared, NestedCuts.of(groups, cuts), rows)
-    yield from zip(tasks, runner.map(_from_sums, shared, tasks, stage="silhouettes"), strict=True)
+    sums = SumsToRows.of(distinct, rows.groups, len(cuts), runner)
+    shared, is_local = (sums, NestedCuts.of(groups, cuts), rows), sums.prepared is None
+    found = runner.map(_from_sums, shared, sums.tasks, stage="silhouettes", local=is_local)
+    yield from zip(sums.tasks, found, strict=True)
 
 
-def _from_sums(prepared: Sums, cuts: NestedCuts, rows: _Rows, task: slice) -> Floats:
+def _from_sums(to_rows: SumsToRows, cuts: NestedCuts, rows: _Rows, task: slice) -> Floats:
     first, last = (np.searchsorted(rows.groups, [task.start, task.stop - 1], "right") - 1).tolist()
     cells = slice(rows.group_cells[first], rows.group_cells[last + 1])
     first_node, stop_node = cuts.new_in_cut[[first * cuts.cut_count, (last + 1) * cuts.cut_count]]
-    sums = sums_between(prepared, (cells, task))
+    sums = to_rows.between(cells, task)
     if cuts.cut_count > 1:  # Or else the nodes are the cells.
         to_cells, sums = sums, np.zeros((stop_node - first_node, task.stop - task.start))
         sums[cuts.of_cells[cells] - first_node] = to_cells

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polars_gower.metric.distinct import distinct_rows
-from polars_gower.metric.table import Table
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.partitions.partition import Partition
 from polars_gower.runtime.arrays import Floats, Ints, Offsets, offsets_of, owners_of
 from polars_gower.runtime.tasks import Runner
@@ -14,22 +13,20 @@ _SAMPLED_SHARE = 0.9
 
 
 def stabilities(
-    table: Table,
+    whole_table: GroupedTable,
     partitions: list[Partition],
-    cluster_again: Callable[[Table, Offsets], list[Partition]],
+    cluster_again: Callable[[GroupedTable], list[Partition]],
     samples: int,
     seed: int,
-    tie_order: Ints | None,
     runner: Runner,
 ) -> Floats:
     """For each group and partition, the mean adjusted Rand index to its like in the samples."""
-    groups = partitions[0].groups
-    by_value = distinct_rows(table, groups, tie_order).order
+    table, groups, by_value = whole_table.table, whole_table.groups, whole_table.distinct().order
     totals = np.zeros((len(groups) - 1, len(partitions)))
     for sample in runner.progress.over(range(samples), "stability"):
         positions, sampled_groups = drawn_positions(groups, seed, sample)
         rows = by_value[positions]
-        again = cluster_again(table.take(rows), sampled_groups)
+        again = cluster_again(GroupedTable(table.take(rows), sampled_groups))
         for at, (whole, part) in enumerate(zip(partitions, again, strict=True)):
             totals[:, at] += adjusted_rand(whole.owners[rows], part.owners, sampled_groups)
     return totals / samples

@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from polars_gower.calls.sources import Input, Source, collected
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError, check_count, check_number
-from polars_gower.frames.grouping import Grouping
-from polars_gower.frames.history_format import History
-from polars_gower.frames.sources import Input, Source, collected
 from polars_gower.hierarchy.cutting import Leaves, merges_below, merges_for_count
 from polars_gower.hierarchy.dendrogram import Dendrogram
 from polars_gower.hierarchy.tree_layout import Branches, cut_height, top_branches
@@ -26,7 +24,9 @@ from polars_gower.plots.style import (
     heading,
     require_altair,
 )
+from polars_gower.reference.grouping import Grouping
 from polars_gower.runtime.arrays import Floats, Ints
+from polars_gower.verbs.clustering.history_format import History
 
 if TYPE_CHECKING:
     import altair as alt

@@ -1,34 +1,48 @@
 """`heatmap`: the distances between rows, or between runs of rows, in tree order."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
 
+from polars_gower.calls.call import Call
+from polars_gower.calls.options import (
+    Distance,
+    Groups,
+    Linking,
+    Picking,
+    parsed,
+    runner_for,
+)
+from polars_gower.calls.signatures import with_options
+from polars_gower.calls.sources import Input, collected
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError
-from polars_gower.frames.dendrogram_source import cluster_or_load
-from polars_gower.frames.fitter import Fitter
-from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.options import HeatmapOptions, Options
-from polars_gower.frames.saved_history import SavedHistory
-from polars_gower.frames.signatures import with_options
-from polars_gower.frames.sources import Input, collected
-from polars_gower.frames.stopping_rules import StoppingRule
 from polars_gower.hierarchy.cutting import Leaves
 from polars_gower.partitions.mean_distances import mean_distances
 from polars_gower.plots.captions import captions_of, counted
-from polars_gower.plots.one_group import encoded_group
+from polars_gower.plots.one_group import one_group
 from polars_gower.plots.style import INK, LABEL_WIDTH, colour_of, heading, require_altair
-from polars_gower.runtime.arrays import Floats, Ints, Offsets, count_from, run_offsets
+from polars_gower.runtime.arrays import (
+    Floats,
+    Ints,
+    Offsets,
+    count_from,
+    inverse_of,
+    owners_of,
+    run_offsets,
+)
+from polars_gower.verbs.clustering.strategies import strategy_for
+from polars_gower.verbs.clustering.trees import linkage_of, saved_history, tree_of
 
 if TYPE_CHECKING:
     import altair as alt
 
 _MOST_RUNS = 70  # Its square is just under Altair's limit of 5,000 rows.
 _NAME_HEIGHT = 14
+
+
+class HeatmapOptions(Distance, Groups, Linking, Picking): ...
 
 
 @with_options
@@ -38,7 +52,7 @@ def heatmap(
     k: int | None = None,
     history: Input | None = None,
     **given: Unpack[HeatmapOptions],
-) -> alt.LayerChart:
+) -> "alt.LayerChart":
     """Draw the distances between the rows in tree order, so that clusters are dark squares.
 
     Up to 70 rows are each named by id or position. A larger table is divided into 70 runs of
@@ -60,24 +74,19 @@ def heatmap(
     require_altair()
     import altair as alt
 
-    options = Options.parse(given)
-    options.require_tree()
-    stop = None if k is None else StoppingRule.among(options, k=k)
-    inputs = Inputs.of(frame, options)
-    fitter = Fitter.of(inputs, options)
-    saved = None if history is None else SavedHistory(history, inputs, options)
+    options = parsed(given)
+    linkage, strategy = linkage_of(options), None if k is None else strategy_for(options, k=k)
+    call = Call(frame, options)
+    saved = saved_history(history, call)
 
-    frame = collected(fitter.narrowed(inputs.left.frame))
-    with options.runner() as runner:
-        shown = "a heatmap shows one tree"
-        grouped, table = encoded_group(frame, inputs, fitter, options, shown, runner)
-        leaves = Leaves.of(cluster_or_load(grouped, table, saved, options, runner))
-        labels = np.zeros(len(table), np.int64)
-        if stop is not None:
-            stop.check_against(grouped)
-            partition = stop.partition(leaves, table, None, runner)
-            if message := stop.warning_about(partition, leaves, table):
-                fitter.caller.warn(message)
+    frame = collected(call.narrowed(call.left.frame))
+    with runner_for(options) as runner:
+        reference = one_group(call, frame, "a heatmap shows one tree", runner)
+        if strategy is None:
+            leaves = Leaves.of(tree_of(reference, linkage, saved, runner))
+            labels = np.zeros(len(leaves.order), np.int64)
+        else:
+            leaves, partition = strategy.clusters(call, reference, saved, runner)
             labels = partition.labels()[leaves.order]
         clusters = run_offsets(labels)
         if len(clusters) - 1 > _MOST_RUNS:
@@ -85,18 +94,16 @@ def heatmap(
                 f"a heatmap outlines up to {_MOST_RUNS} clusters; pass a smaller k"
             )
         runs = _runs_within(clusters)
-        means = mean_distances(table.take(leaves.order), runs, runner)
+        means = mean_distances(reference.encoded, owners_of(runs)[inverse_of(leaves.order)], runner)
 
-    if len(means) < len(table):
+    if len(means) < len(labels):
         chart = _draw_runs(means, runs)
     else:
-        names = (
-            pl.Series(grouped.positions)
-            if inputs.id is None
-            else grouped.frame.get_column(inputs.id)
-        )
-        chart = _draw_rows(means, captions_of(gathered(names, leaves.order)))
-    if stop is not None:
+        rows = reference.frame
+        names = pl.Series(reference.positions) if call.id is None else rows.get_column(call.id)
+        in_tree_order = reference.grouping.order[leaves.order]
+        chart = _draw_rows(means, captions_of(gathered(names, in_tree_order)))
+    if strategy is not None:
         chart.layer[0].encoding.color.legend = alt.Legend(orient="top")  # Clear of the names.
         chart.layer += _outlines(clusters, labels[clusters[:-1]], chart.width)
     return chart
@@ -113,7 +120,7 @@ def _runs_within(clusters: Offsets) -> Offsets:
     return np.append(clusters[owners] + places * sizes[owners] // counts[owners], clusters[-1])
 
 
-def _outlines(clusters: Offsets, labels: Ints, side: int) -> list[alt.Chart]:
+def _outlines(clusters: Offsets, labels: Ints, side: int) -> "list[alt.Chart]":
     """A square around each cluster, and its name at the right edge, clear of the one above."""
     import altair as alt
 
@@ -146,7 +153,7 @@ def _outlines(clusters: Offsets, labels: Ints, side: int) -> list[alt.Chart]:
     ]
 
 
-def _cells(means: Floats, runs: Ints, title: str, axis: alt.Axis | None) -> alt.Chart:
+def _cells(means: Floats, runs: Ints, title: str, axis: "alt.Axis | None") -> "alt.Chart":
     import altair as alt
 
     down, across = np.divmod(np.arange(means.size), len(means))
@@ -177,7 +184,7 @@ def _cells(means: Floats, runs: Ints, title: str, axis: alt.Axis | None) -> alt.
     return chart
 
 
-def _draw_rows(distances: Floats, captions: list[str]) -> alt.LayerChart:
+def _draw_rows(distances: Floats, captions: list[str]) -> "alt.LayerChart":
     import altair as alt
 
     count = len(captions)
@@ -194,7 +201,7 @@ def _draw_rows(distances: Floats, captions: list[str]) -> alt.LayerChart:
     return alt.LayerChart(layer=layers, width=side, height=side, title=title)
 
 
-def _draw_runs(means: Floats, runs: Ints) -> alt.LayerChart:
+def _draw_runs(means: Floats, runs: Ints) -> "alt.LayerChart":
     import altair as alt
 
     axis = alt.Axis(title="position in tree order", grid=False, tickCount=6)

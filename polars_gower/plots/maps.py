@@ -1,40 +1,50 @@
 """`map`: the rows on their first two principal coordinates, coloured by cluster."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
 
+from polars_gower.calls.call import Call
+from polars_gower.calls.inputs import NO_LABELS
+from polars_gower.calls.options import (
+    Distance,
+    Filling,
+    Groups,
+    parsed,
+    runner_for,
+)
+from polars_gower.calls.results import (
+    axes_in,
+)
+from polars_gower.calls.signatures import with_options
+from polars_gower.calls.sources import Input, Source, collected
 from polars_gower.columns.ranks import dense_ranks, distinct_values
 from polars_gower.errors import as_flag
-from polars_gower.frames.fitter import Fitter
-from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.options import MapOptions, Options
-from polars_gower.frames.results import axes_in
-from polars_gower.frames.signatures import with_options
-from polars_gower.frames.sources import Input, collected
-from polars_gower.metric.principal_coordinates import principal_coordinates, total_variation
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.plots.captions import captions_of
 from polars_gower.plots.cluster_names import ClusterNames
-from polars_gower.plots.one_group import encoded_group
+from polars_gower.plots.one_group import one_group
 from polars_gower.plots.scatter import scatter
 from polars_gower.plots.style import (
     MOST_MARKS,
     require_altair,
 )
 from polars_gower.runtime.arrays import NOT_FOUND, Floats
-from polars_gower.verbs.embedding import ARBITRARY_AXES
+from polars_gower.verbs.embedding.embed import coordinates_of
+from polars_gower.verbs.embedding.principal_coordinates import total_variation
 
 if TYPE_CHECKING:
     import altair as alt
 
 
+class MapOptions(Distance, Groups, Filling): ...
+
+
 @with_options
 def map(
     frame: Input, *, cluster: str | None = None, square: bool = False, **given: Unpack[MapOptions]
-) -> alt.LayerChart:
+) -> "alt.LayerChart":
     """Draw the rows on the two axes of `embed`, so that like rows lie close together.
 
     Each axis gives its share of the variation, where that is known. Clusters that overlap here may
@@ -58,34 +68,32 @@ def map(
     """
     require_altair()
     square = as_flag("square", square)
-    options = Options.parse(given)
-    inputs = Inputs.of(frame, options)
-    if cluster is None and "cluster" in inputs.left.schema:
+    options, source = parsed(given), Source.of(frame, "the table")
+    if cluster is None and "cluster" in source.schema:
         cluster = "cluster"
-    fitter = Fitter.of(inputs if cluster is None else inputs.labelled_by(cluster), options)
+    call = Call(source, options, labels=NO_LABELS if cluster is None else cluster)
 
-    frame = collected(inputs.left.frame)
-    with options.runner() as runner:
-        shown = "each has axes of its own"
-        grouped, table = encoded_group(frame, inputs, fitter, options, shown, runner)
-        squared = table.measured_by(is_squared=square)
-        points, is_arbitrary = principal_coordinates(squared, grouped.groups, 2, runner)
+    with runner_for(options) as runner:
+        reference = one_group(call, collected(source.frame), "each has axes of its own", runner)
+        squared = GroupedTable(reference.table.measured_by(is_squared=square), reference.groups)
+        points = reference.grouping.restored(coordinates_of(call, squared, 2, runner))
         shares = np.square(points).sum(axis=0) / (total_variation(squared, runner) or 1)
-    if is_arbitrary:
-        fitter.caller.warn(ARBITRARY_AXES)
     titles = [
         f"Axis {axis}" if np.isnan(share) else f"Axis {axis} ({share:.0%} of the variation)"
         for axis, share in enumerate(shares, 1)
     ]
-    if not (options.defining or square) and (own := _other_axes(grouped.frame, points)) is not None:
+    if (
+        not (options["defining"] or square)
+        and (own := _other_axes(reference.frame, points)) is not None
+    ):
         points, titles = own, ["Axis 1", "Axis 2"]
 
     rows = pl.DataFrame({"x": points[:, 0], "y": points[:, 1], "cluster": NOT_FOUND})
-    if inputs.id is not None and rows.height <= MOST_MARKS:
-        rows = rows.with_columns(id=pl.Series(captions_of(grouped.frame.get_column(inputs.id))))
+    if call.id is not None and rows.height <= MOST_MARKS:
+        rows = rows.with_columns(id=pl.Series(captions_of(reference.frame.get_column(call.id))))
     if cluster is None:
         return scatter(rows, None, titles)
-    labels = grouped.frame.get_column(cluster)
+    labels = reference.frame.get_column(cluster)
     ranks = dense_ranks(labels)
     names = ClusterNames.of(distinct_values(labels, ranks), np.bincount(ranks)[1:])
     return scatter(rows.with_columns(cluster=ranks - 1), names, titles)

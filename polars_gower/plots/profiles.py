@@ -1,27 +1,29 @@
 """`profile`: a panel for each cluster, with its size and the columns that set it apart."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import polars as pl
 
-from polars_gower.columns.phrases import percentage
+from polars_gower.calls.call import Call
+from polars_gower.calls.options import (
+    parsed,
+)
+from polars_gower.calls.results import (
+    prefix_in,
+)
+from polars_gower.calls.signatures import with_options
+from polars_gower.calls.sources import Input, Source, collected
 from polars_gower.columns.series import gathered, shortened
 from polars_gower.errors import GowerValueError, check_count
-from polars_gower.frames.grouping import Grouping
-from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.options import Options, SummaryOptions
-from polars_gower.frames.profiling import largest_first, profile_of
-from polars_gower.frames.results import prefix_in
-from polars_gower.frames.signatures import with_options
-from polars_gower.frames.sources import Input, collected
 from polars_gower.plots.captions import captions_of, counted
 from polars_gower.plots.cluster_names import ClusterNames
 from polars_gower.plots.one_group import NO_ROWS
 from polars_gower.plots.style import GREY, GRID, INK, heading, require_altair
+from polars_gower.reference.grouping import Grouping
 from polars_gower.runtime.arrays import Floats, inverse_of
+from polars_gower.verbs.describing.phrases import percentage
+from polars_gower.verbs.describing.profile import ProfileOptions, largest_first, profile_of
 
 if TYPE_CHECKING:
     import altair as alt
@@ -35,8 +37,8 @@ _LONGEST_NAME, _LONGEST_PHRASE = 50, 90
 
 @with_options
 def profile(
-    frame: Input, *, cluster: str = "cluster", top: int = 5, **given: Unpack[SummaryOptions]
-) -> alt.ConcatChart:
+    frame: Input, *, cluster: str = "cluster", top: int = 5, **given: Unpack[ProfileOptions]
+) -> "alt.ConcatChart":
     """Draw who each cluster is: its size, and its largest effects as bars with their phrases.
 
     It takes a result of `profile`, or labelled rows and the options of `profile`. Of more than 20
@@ -57,16 +59,14 @@ def profile(
     """
     require_altair()
     check_count("top", top, most=_MOST_BARS)
-    options = Options.parse(given)
-    inputs = Inputs.of(frame, options)
-    is_profile = prefix_in(inputs.left.schema.names(), (*_COLUMNS, "column")) is not None
-    table = (
-        inputs.left.frame if is_profile else profile_of(inputs.labelled_by(cluster), options, top)
-    )
+    options, source = parsed(given), Source.of(frame, "the table")
+    table = source.frame
+    if prefix_in(source.schema.names(), (*_COLUMNS, "column")) is None:
+        table = profile_of(Call(source, options, labels=cluster), top)
     return _draw(collected(table), top)
 
 
-def _draw(table: pl.DataFrame, top: int) -> alt.ConcatChart:
+def _draw(table: pl.DataFrame, top: int) -> "alt.ConcatChart":
     import altair as alt
 
     prefix = prefix_in(table.columns, _COLUMNS)
@@ -78,7 +78,7 @@ def _draw(table: pl.DataFrame, top: int) -> alt.ConcatChart:
     size, effect, summary = (table.get_column(f"{prefix}{name}") for name in _COLUMNS)
 
     effects = np.nan_to_num(effect.cast(pl.Float64).to_numpy())
-    clusters = Grouping.of(table, keys, then=inverse_of(largest_first(effects)))
+    clusters = Grouping.of(table, keys).ordered_by(inverse_of(largest_first(effects)))
     sizes = size.to_numpy()[clusters.order[clusters.offsets[:-1]]].astype(np.int64)
     *groups, labels = clusters.keys(table, keys, np.arange(len(sizes)))
     names, group_captions = ClusterNames.of(labels, sizes), list(map(captions_of, groups))
@@ -110,7 +110,7 @@ def _draw(table: pl.DataFrame, top: int) -> alt.ConcatChart:
 
 def _panel(
     effects: Floats, phrases: list[str], domain: list[float], title: str, colour: str
-) -> alt.LayerChart:
+) -> "alt.LayerChart":
     import altair as alt
 
     x = alt.X(

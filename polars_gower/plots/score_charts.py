@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from polars_gower.calls.results import numeric_columns, prefix_in
+from polars_gower.calls.sources import Input, Source, collected
 from polars_gower.errors import GowerValueError
-from polars_gower.frames.grouping import Grouping
-from polars_gower.frames.results import numeric_columns, prefix_in
-from polars_gower.frames.sources import Input, Source, collected
 from polars_gower.plots.captions import captions_of
 from polars_gower.plots.style import (
     GRID,
@@ -18,6 +17,7 @@ from polars_gower.plots.style import (
     heading,
     require_altair,
 )
+from polars_gower.reference.grouping import Grouping
 
 if TYPE_CHECKING:
     import altair as alt

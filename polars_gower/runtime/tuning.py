@@ -84,6 +84,8 @@ class Tuning:
     most_rows_for_dense_eigenvectors: int = 200
     # Rows with one pattern of nulls are summed by column if that saves this many times its cost.
     least_gain_of_a_pattern: float = 2
+    # Rows get their sums to clusters from products if that costs at most this share of the pairs.
+    most_cost_of_products: float = 0.5
     # A larger subtree is probed before its diameter or radius is measured in full.
     most_rows_unprobed: int = 1024
 

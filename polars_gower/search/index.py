@@ -1,22 +1,28 @@
 """Exact searches among a table of targets: each query's k nearest, or all within a limit."""
 
 import copy
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import Distinct
+from polars_gower.metric.completeness import OpenTargets, candidate_weights
+from polars_gower.metric.coverage import lacks_coverage
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.explicit_pairs import Pairs, measure_pairs
 from polars_gower.metric.table import Table
 from polars_gower.metric.tolerance import inclusive
 from polars_gower.runtime.arrays import (
+    NOT_FOUND,
     Codes,
+    Flags,
     Floats,
     Ints,
     Offsets,
     inverse_of,
+    offsets_of,
     owners_of,
     run_offsets,
     split_evenly,
@@ -26,18 +32,20 @@ from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import filter_all_pairs
 from polars_gower.search.collectors import NO_FLOORS, NearestK, WithinLimit
 from polars_gower.search.kd_splits import Splits, kd_splits
+from polars_gower.search.kd_tree import LazyTree
 from polars_gower.search.neighbour_graph import is_symmetric, neighbour_graph
 from polars_gower.search.planner import Planner, Route
-from polars_gower.search.queries import Queries
+from polars_gower.search.queries import Queries, Traits
 from polars_gower.search.top_k import Neighbours
 
+CLOSED = 1  # See `among`.
 TABLE_COPIES = 2.6  # What a search holds of its table: collapsed, and in blocks.
 _GRAPH_SHARE = 0.6  # Of the usual cost, when a block serves both rows of each pair.
 _TASKS_PER_WORKER_AND_WAVE = 4
 _BYTES_PER_HIT = 64  # As it is collected and sorted, and with what its reader makes of it.
 
 
-class Index:
+class SearchIndex:
     """A table of targets, sorted by group, that builds its tree when a search would gain."""
 
     def __init__(
@@ -47,28 +55,56 @@ class Index:
         tuning: Tuning,
         splits: Splits | None = None,
         ranks: Codes | None = None,
+        is_lasting: bool = False,
     ) -> None:
         """`ranks` has each target's rank in each of the columns that queries have windows on."""
-        self.targets, self.groups = targets, groups
+        self.targets, self.groups, self._tuning = targets, groups, tuning
+        self.grouped = GroupedTable(targets, groups)
         self.ranks = ranks = np.empty((len(targets), 0), np.int32) if ranks is None else ranks
         self.tags: Ints | None = None  # By default, a target's tag is its position.
-        self._tuning, self._planner = tuning, Planner(targets, groups, tuning, splits, ranks)
+        traits = Traits(np.arange(len(targets)), np.stack([ranks, ranks], axis=2))
+        self._planner = Planner(self.grouped, traits, tuning, LazyTree(splits), is_lasting)
+        self._open: OpenTargets | None = None
 
-    @property
-    def distinct(self) -> Distinct:
-        """The targets of each group, collapsed."""
-        return self._planner.distinct
+    @functools.cached_property
+    def mean_copies(self) -> float:
+        """How many rows are identical to the average target, itself among them."""
+        distinct = self.grouped.distinct()
+        copies = distinct.copies[~lacks_coverage(distinct.table)]
+        return float(np.square(copies).sum() / max(copies.sum(), 1))
 
-    def take(self, rows: Ints) -> "Index":
+    def take(self, rows: Ints) -> "SearchIndex":
         """An index of some of the targets, which must still lie group by group."""
         groups = run_offsets(owners_of(self.groups)[rows])
-        return Index(self.targets.take(rows), groups, self._tuning, ranks=self.ranks[rows])
+        return SearchIndex(self.targets.take(rows), groups, self._tuning, ranks=self.ranks[rows])
 
-    def tagged(self, tags: Ints) -> "Index":
+    def tagged(self, tags: Ints) -> "SearchIndex":
         """The same targets and tree, with the tags by which queries skip them."""
         index = copy.copy(self)
-        index.tags = tags.copy()  # The planner knows them by identity.
+        index.tags, index._open = tags.copy(), None
+        index._planner = self._planner.tagged(index.tags)
         return index
+
+    def among(self, is_open: Flags) -> "SearchIndex":
+        """The other targets are tagged as `CLOSED`, for queries that all skip that tag."""
+        return self.tagged(np.where(is_open, 0, CLOSED))
+
+    def preferring_complete(
+        self, comparison: Comparison, queries: Queries, runner: Runner
+    ) -> Queries:
+        """The queries, with the rule for rows that have many nulls."""
+        if not (comparison.formula.nullable.any() and len(queries.rows)):
+            return queries
+        if self._open is None:
+            is_open = (
+                np.ones(len(self.targets), np.bool_) if self.tags is None else self.tags != CLOSED
+            )
+            self._open = OpenTargets(is_open, offsets_of(self.targets.rows.complete & is_open))
+        own = queries.tags if self.tags is None else np.full_like(queries.tags, NOT_FOUND)
+        needed = candidate_weights(
+            comparison, queries.rows, queries.ranges, own, self._open, runner
+        )
+        return queries._replace(least_shared_weight=needed, prefers_like_nulls=True)
 
     def nearest(
         self,
@@ -88,7 +124,7 @@ class Index:
         count, is_plain = len(queries.rows), self.tags is None and not len(target_floors)
         may_share = runner.is_local and is_plain and is_symmetric(comparison, queries)
         share = _GRAPH_SHARE if may_share else 1
-        route, queries_per_task = self._planner.plan(comparison, queries, k, self.tags, share)
+        route, queries_per_task = self._planner.plan(comparison, queries, k, share)
         looks_up_survivors = route.screen.is_used and not comparison.is_resident
         if may_share and route.tree is None and not looks_up_survivors:
             return neighbour_graph(comparison, route.screen, queries, k, is_sorted, runner)
@@ -123,7 +159,7 @@ class Index:
         They name rows in 32 bits, as a frame does.
         """
         queries = queries._replace(limits=inclusive(queries.limits))
-        route, most_queries = self._planner.plan(comparison, queries, None, self.tags)
+        route, most_queries = self._planner.plan(comparison, queries, None)
         bytes_per_hit = _BYTES_PER_HIT * _TASKS_PER_WORKER_AND_WAVE * runner.width
         most_hits = runner.fitting(self._tuning.most_hits_per_task, bytes_per_hit)
         most_hits = max(most_hits, len(self.targets))

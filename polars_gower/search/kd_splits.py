@@ -72,19 +72,14 @@ def splits_within_cells(table: Table, groups: Offsets, cells: Ints) -> Splits:
 
 
 def _axes_of(table: Table) -> Array:
-    metric, axes = table.metric, []
-    weights = dict(zip(metric.code_order, metric.weights, strict=True))
-    for place, (column, gap) in enumerate(
-        zip(metric.number_order, metric.formula.gaps, strict=True)
-    ):
-        if gap["shape"] < Shape.ARC and table.high[place] > table.low[place]:
-            unit = weights[column] / gap["scale"] if gap["shape"] == Shape.LINEAR else gap["unit"]
-            span = min(gap["cap"], table.high[place] - table.low[place])
-            axes.append((place, False, weights[column] * (span / unit) ** gap["power"], span))
-    greatest_codes = table.rows.codes.max(axis=0, initial=1)
-    for place, column in enumerate(metric.code_order):
-        if column not in metric.number_order:
-            axes.append((place, True, weights[column], greatest_codes[place]))
+    axes, greatest_codes = [], table.rows.codes.max(axis=0, initial=1)
+    for field in table.metric.numbers:
+        span = min(field.cap, table.high[field.number] - table.low[field.number])
+        if field.shape < Shape.ARC and span > 0:
+            unit = field.weight / field.scale if field.shape == Shape.LINEAR else field.unit
+            axes.append((field.number, False, field.weight * (span / unit) ** field.power, span))
+    for field in table.metric.categories:
+        axes.append((field.code, True, field.weight, greatest_codes[field.code]))
     return np.array(axes, _AXIS)
 
 

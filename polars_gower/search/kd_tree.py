@@ -4,6 +4,8 @@ Rows and nodes share one numbering, as *entries*. Rows come first, in tree order
 entry `row_count + b`; the leaves are the first nodes, and the root is the last.
 """
 
+import threading
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -41,16 +43,24 @@ class Tree(NamedTuple):
 class LazyTree:
     """Splits that become a tree where they are used, since a tree costs more to send."""
 
-    def __init__(self, splits: Splits) -> None:
-        self._splits = splits
+    def __init__(self, splits: Splits | None = None) -> None:
+        self._splits, self._lock = splits, threading.Lock()
         self._tree: Tree | None = None
 
-    def over(self, table: Table) -> Tree:
-        if self._tree is None:
-            self._tree = _build(table, self._splits)
-        return self._tree
+    @property
+    def is_built(self) -> bool:
+        return self._tree is not None
 
-    def __reduce__(self) -> tuple[type, tuple[Splits]]:
+    def over(self, table: Table, split: Callable[[], Splits] | None = None) -> Tree:
+        """`split` is for a tree that was made without its splits."""
+        with self._lock:
+            if self._tree is None:
+                self._splits = self._splits or (split and split())
+                assert self._splits is not None
+                self._tree = _build(table, self._splits)
+            return self._tree
+
+    def __reduce__(self) -> tuple[type, tuple[Splits | None]]:
         return LazyTree, (self._splits,)
 
 

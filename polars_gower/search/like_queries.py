@@ -39,10 +39,10 @@ def without_unmatched_labels(table: Table, targets: Table, is_open: Flags) -> Ta
 
     Those mismatch every such target alike. So rows with a unique name may still ask the same.
     """
-    codes, metric = table.rows.codes.copy(), table.metric
-    for place, column in enumerate(metric.code_order):
-        if metric.columns[column].term == Mismatch():
-            ours, theirs = codes[:, place], targets.rows.codes[is_open, place]
+    codes = table.rows.codes.copy()
+    for field in table.metric.categories:
+        if field.term == Mismatch():
+            ours, theirs = codes[:, field.code], targets.column(field)[is_open]
             is_unmatched = (ours != MISSING) & ~np.isin(ours, theirs)
             ours[is_unmatched] = theirs.max(initial=MISSING) + 1
     return replace(table, rows=table.rows._replace(codes=codes))

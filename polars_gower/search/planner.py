@@ -3,18 +3,19 @@
 Each way is tried on a few of the queries. All give the same answer.
 """
 
+import copy
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import Distinct, distinct_rows
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.kernel import Distance
+from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.screen import Screen
 from polars_gower.metric.screen_encoding import screen_of
-from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Codes, Ints, Offsets, evenly_spaced
+from polars_gower.runtime.arrays import Codes, Ints, evenly_spaced
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import scan
@@ -25,6 +26,8 @@ from polars_gower.search.queries import Queries, Traits
 from polars_gower.search.tree_search import search_tree
 
 _PROBES = 32
+_QUERIES_OF_A_SMALL_CALL = 256  # Probing for so few would cost much of what searching does.
+_USUAL_K = 5
 # Costs, as measured, in blocks of plain brute force.
 _NODE_COST, _NODE_COLUMNS = 1.3, 20  # Opening a node of the tree, and its fixed part in columns.
 _HIT_COST = 0.5  # Putting one of the tree's hits in order.
@@ -64,38 +67,46 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    """It builds a table's tree and its screen when a search might gain by them, and keeps them."""
+    """It builds a table's tree and its screen when a search might gain by them, and keeps them.
+
+    Threads may share it. At worst two of them build the same thing.
+    """
 
     def __init__(
         self,
-        targets: Table,
-        groups: Offsets,
+        grouped: GroupedTable,
+        traits: Traits,
         tuning: Tuning,
-        splits: Splits | None,
-        ranks: Codes,
+        tree: LazyTree,
+        is_lasting: bool,
     ) -> None:
-        self._extents = np.stack([ranks, ranks], axis=2)
-        self._targets, self._groups, self._tuning, self._splits = targets, groups, tuning, splits
-        self._tree: LazyTree | None = None
-        self._last_route: tuple[Ints, Route] | None = None  # With the tags that it is for.
+        """If it `is_lasting`, it serves many calls, and even the smallest gains by a tree."""
+        self._targets, self._groups, self._traits = grouped.table, grouped.groups, traits
+        self._tuning, self._tree, self._is_lasting = tuning, tree, is_lasting
+        self._tree_route: Route | None = None
         self._screened: tuple[Comparison, Screen] | None = None
 
+    def tagged(self, tags: Ints) -> "Planner":
+        """It shares the tree."""
+        planner = copy.copy(self)
+        planner._traits, planner._tree_route = self._traits._replace(tags=tags), None
+        return planner
+
     def plan(
-        self,
-        comparison: Comparison,
-        queries: Queries,
-        k: int | None,
-        target_tags: Ints | None = None,
-        brute_force_share: float = 1,
+        self, comparison: Comparison, queries: Queries, k: int | None, brute_force_share: float = 1
     ) -> Plan:
         """Without k, the search is for all targets within the limits.
 
         `brute_force_share` is how much of the usual cost brute force would have.
         """
-        tuning, pairs = self._tuning, int(queries.ranges.sizes.sum())
-        traits = self._traits if target_tags is None else Traits(target_tags, self._extents)
+        tuning, traits, pairs = self._tuning, self._traits, int(queries.ranges.sizes.sum())
+        # The k nearest by a lower bound need not be the k nearest, but all within a limit are.
+        can_prune = comparison.is_resident or k is None
+        is_small_call = self._is_lasting and pairs and len(queries.rows) <= _QUERIES_OF_A_SMALL_CALL
+        if is_small_call and can_prune and self._suits_a_tree:
+            return Plan(self._by_tree(queries), _QUERIES_OF_A_SMALL_CALL)
         best = _brute_force(comparison, queries, Route(None, Screen.none(), traits))
-        if not pairs:
+        if is_small_call or not pairs:
             return best
         probes = _probes_of(queries)
         blocks = brute_force_share * probes.ranges.sizes.sum() / LANES
@@ -103,12 +114,12 @@ class Planner:
         offering = offers * _OFFER_COLUMNS / self._targets.metric.cost
         least_cost = offering + blocks * (1 if comparison.is_resident else _LOOKUP_COST)
 
-        # The k nearest by a lower bound need not be the k nearest, but all within a limit are.
-        can_prune = comparison.is_resident or k is None
         repays_a_tree = pairs > tuning.pairs_per_target_for_a_tree * len(self._targets)
         needs_a_tree = not isinstance(comparison.measure, Distance)
-        if needs_a_tree or (can_prune and (repays_a_tree or self._tree is not None)):
-            route = self._by_tree(traits, probes)
+        if needs_a_tree or (
+            can_prune and (repays_a_tree or self._is_lasting or self._tree.is_built)
+        ):
+            route = self._by_tree(probes)
             cost = self._tree_cost(comparison, route, probes, k)
             if needs_a_tree or cost / tuning.most_tree_cost <= least_cost:
                 blocks_per_query = cost / len(probes.rows) + _NEIGHBOUR_COST * (k or 1)
@@ -130,7 +141,7 @@ class Planner:
     def tree_cost(self, comparison: Comparison, queries: Queries, k: int) -> float:
         """What the tree would cost, as a share of plain brute force."""
         probes = _probes_of(queries)
-        cost = self._tree_cost(comparison, self._by_tree(self._traits, probes), probes, k)
+        cost = self._tree_cost(comparison, self._by_tree(probes), probes, k)
         return cost * LANES / float(probes.ranges.sizes.sum())
 
     def _tree_cost(
@@ -157,33 +168,34 @@ class Planner:
         return _SURVIVOR_COST * blocks * (1 if k is None else _OFFERS_PER_NEIGHBOUR)
 
     @functools.cached_property
-    def distinct(self) -> Distinct:
-        return distinct_rows(self._targets, self._groups)
+    def _suits_a_tree(self) -> bool:
+        """For queries that are like the targets."""
+        rows = evenly_spaced(len(self._targets), _PROBES)
+        probes = Queries.of(Ranges.within(self._groups).take(rows))
+        comparison = Comparison.of(
+            self._targets.take(rows).compacted(), self._targets, self._tuning
+        )
+        return self.tree_cost(comparison, probes, _USUAL_K) <= self._tuning.most_tree_cost
 
-    @functools.cached_property
-    def _traits(self) -> Traits:
-        """By default a target's tag is its position."""
-        return Traits(np.arange(len(self._targets)), self._extents)
-
-    def _by_tree(self, traits: Traits, probes: Queries) -> Route:
-        if self._tree is None:
-            self._tree = LazyTree(self._splits or self._splits_for(probes.windows))
-        if self._last_route is None or self._last_route[0] is not traits.tags:
-            of_entries = entry_traits(self._tree.over(self._targets), traits)
-            self._last_route = traits.tags, Route(self._tree, Screen.none(), of_entries)
-        return self._last_route[1]
+    def _by_tree(self, probes: Queries) -> Route:
+        if self._tree_route is None:
+            tree = self._tree.over(self._targets, lambda: self._splits_for(probes.windows))
+            self._tree_route = Route(self._tree, Screen.none(), entry_traits(tree, self._traits))
+        return self._tree_route
 
     def _splits_for(self, windows: Codes) -> Splits:
         """With cells about as wide as the windows, a query passes over all but a few of them."""
         if not windows.size:
             return kd_splits(self._targets, self._groups)
+        ranks = self._traits.extents[:, :, 0]
         widths = np.median(windows[:, :, 1] - windows[:, :, 0], axis=0).astype(np.int64) + 1
-        return splits_within_cells(self._targets, self._groups, self._extents[:, :, 0] // widths)
+        return splits_within_cells(self._targets, self._groups, ranks // widths)
 
     def _screen_for(self, comparison: Comparison) -> Screen:
-        if self._screened is None or self._screened[0] is not comparison:
-            self._screened = comparison, screen_of(comparison)
-        return self._screened[1]
+        screened = self._screened
+        if screened is None or screened[0] is not comparison:
+            self._screened = screened = comparison, screen_of(comparison)
+        return screened[1]
 
 
 def _brute_force(comparison: Comparison, queries: Queries, route: Route) -> Plan:

@@ -12,12 +12,11 @@ import numpy as np
 
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.completeness import null_differences
-from polars_gower.metric.coverage import lacks_coverage
 from polars_gower.runtime.arrays import NOT_FOUND, Array, Ints, Offsets, owners_of, run_offsets
 from polars_gower.runtime.jit import compiled, signed
 from polars_gower.runtime.scrambling import STEP, mixed
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.like_queries import LikeQueries
 from polars_gower.search.queries import NO_TAG, Queries
 from polars_gower.search.ranking import Ranked, listed, ranked_neighbours
@@ -32,13 +31,17 @@ class _Lists(NamedTuple):
 
 
 def drawn_neighbours(
-    index: Index, comparison: Comparison, queries: Queries, k: int, seeds: Array, runner: Runner
+    index: SearchIndex,
+    comparison: Comparison,
+    queries: Queries,
+    k: int,
+    seeds: Array,
+    runner: Runner,
 ) -> Ranked:
     """`seeds` has 64 unsigned bits for each query."""
     seeds = seeds.copy()
     _mix_all(seeds)
-    copies = index.distinct.copies[~lacks_coverage(index.distinct.table)]
-    if np.square(copies).sum() > runner.tuning.most_copies_for_own_draws * copies.sum():
+    if index.mean_copies > runner.tuning.most_copies_for_own_draws:
         return listed(_from_shared_lists(index, comparison, queries, k, seeds, runner), k)
     # A seed's lower half is added to positions, which thus count from the start of the group.
     origins = (seeds.view(np.int64) | 1 << 31) - queries.ranges.start
@@ -48,7 +51,12 @@ def drawn_neighbours(
 
 
 def _from_shared_lists(
-    index: Index, comparison: Comparison, queries: Queries, k: int, seeds: Array, runner: Runner
+    index: SearchIndex,
+    comparison: Comparison,
+    queries: Queries,
+    k: int,
+    seeds: Array,
+    runner: Runner,
 ) -> Neighbours:
     count, like = len(queries.rows), LikeQueries.among(queries, comparison.left)
     asked, skipped, length = queries.take(like.firsts), np.full(count, NO_TAG), k

@@ -10,7 +10,7 @@ from polars_gower.metric.completeness import null_differences
 from polars_gower.metric.tolerance import inclusive
 from polars_gower.runtime.arrays import NOT_FOUND, Flags, Floats, Ints, count_from, run_offsets
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours
 
@@ -34,7 +34,12 @@ class Ranked(NamedTuple):
 
 
 def ranked_neighbours(
-    index: Index, comparison: Comparison, queries: Queries, k: int, keeps_ties: bool, runner: Runner
+    index: SearchIndex,
+    comparison: Comparison,
+    queries: Queries,
+    k: int,
+    keeps_ties: bool,
+    runner: Runner,
 ) -> Iterator[Ranked]:
     """In the order of the queries, a bounded batch at a time."""
     # One more neighbour shows which queries have a tie for last place.
@@ -63,7 +68,7 @@ def listed(found: Neighbours, k: int) -> Ranked:
 
 
 def _tied_for_last(
-    index: Index, comparison: Comparison, queries: Queries, found: Neighbours, runner: Runner
+    index: SearchIndex, comparison: Comparison, queries: Queries, found: Neighbours, runner: Runner
 ) -> Iterator[Ranked]:
     """The targets beyond the k-th that tie with it. `found` has k + 1 for each query."""
     k, target_count = found.targets.shape[1] - 1, len(index.targets)

@@ -2,8 +2,6 @@
 
 import copy
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from polars_gower.columns.kinds import Custom, Kind
-from polars_gower.columns.selection import by_column
-from polars_gower.columns.series import gathered
+from polars_gower.calls.call import Call
+from polars_gower.calls.options import (
+    parsed,
+)
+from polars_gower.calls.sources import Source, collected
 from polars_gower.errors import GowerValueError
-from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.options import Options
-from polars_gower.frames.sources import Source, collected
-from polars_gower.verbs.fitting import fitted_spec
+from polars_gower.verbs.fitting.index import index_of
 
 DISTANCE_OPTIONS = ("on", "kinds", "weights", "combine", "nulls")
 
@@ -29,10 +26,7 @@ def as_polars(table: Any) -> pl.DataFrame:
 
 
 class GowerEstimator(BaseEstimator):  # type: ignore[misc]
-    """`fit` keeps the rows and their spec, so that no later row can move a range."""
-
-    kinds: Mapping[Any, Any] | None
-    prefer_complete: bool
+    """`fit` keeps an index of the rows, so that no later row can move a range."""
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -47,32 +41,28 @@ class GowerEstimator(BaseEstimator):  # type: ignore[misc]
                 setattr(shown, name, str(value))
         return super(GowerEstimator, shown)._get_params_html(*args, **kwargs)
 
+    @property
+    def rows_(self) -> pl.DataFrame:
+        return self.index_.table
+
+    @property
+    def spec_(self) -> pl.DataFrame:
+        return self.index_.spec
+
     def _learn(self, X: Any) -> None:
-        options = Options.parse({name: getattr(self, name) for name in DISTANCE_OPTIONS})
-        inputs = Inputs.of(self._checked(X, reset=True), options)
-        self.spec_ = collected(fitted_spec(inputs, replace(options, takes_id=False)))
-        # A frame may share its memory with pandas or NumPy, where the user can still edit it.
-        rows = collected(inputs.left.frame)
-        self.rows_ = pl.DataFrame([gathered(each, np.arange(rows.height)) for each in rows])
+        options = parsed({name: getattr(self, name) for name in DISTANCE_OPTIONS})
+        call = Call(self._checked(X, reset=True), options)
+        call.takes_id = False
+        self.index_ = index_of(call)
+        self._names = call.left.schema.names()
 
     def _new_rows(self, X: Any) -> pl.DataFrame:
         """Where only one of the two tables has names, columns go by position."""
-        check_is_fitted(self)
+        check_is_fitted(self, "index_")
         rows = as_polars(self._checked(X, reset=False))
-        if rows.columns == self.rows_.columns:
+        if rows.columns == self._names:
             return rows
-        return pl.DataFrame(dict(zip(self.rows_.columns, rows, strict=True)))
-
-    @property
-    def _fitted_options(self) -> dict[str, Any]:
-        kinds = self._custom_kinds()
-        return {"spec": self.spec_, "kinds": kinds, "prefer_complete": self.prefer_complete}
-
-    def _custom_kinds(self) -> dict[str, Kind]:
-        """A spec cannot hold their functions."""
-        kinds = by_column(self.rows_.schema, self.kinds, "kinds")
-        compared = set(self.spec_["column"])
-        return {n: kind for n, kind in kinds.items() if isinstance(kind, Custom) and n in compared}
+        return pl.DataFrame(dict(zip(self._names, rows, strict=True)))
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """A frame as it is. An array must hold numbers, and its columns become x0, x1 and so on."""

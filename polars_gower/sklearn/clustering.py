@@ -1,5 +1,6 @@
 """Clustering as an estimator that can also label new rows."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -7,23 +8,25 @@ import numpy as np
 import polars as pl
 from sklearn.base import ClusterMixin
 
-from polars_gower.columns import spec_format
-from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.calls.inputs import Inputs
+from polars_gower.calls.options import (
+    MethodName,
+    parsed,
+    runner_for,
+)
 from polars_gower.columns.kinds import Kind
-from polars_gower.columns.missing import empty_rows
 from polars_gower.columns.selection import Names
 from polars_gower.errors import NoDistanceError
-from polars_gower.frames.fitter import Fitter
-from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.options import MethodName, Options
-from polars_gower.frames.stopping_rules import StoppingRule
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.tolerance import inclusive
 from polars_gower.partitions.centres import Centres
 from polars_gower.partitions.partition import top_heights
+from polars_gower.reference.grouped_rows import Layout, NoRowsError, rows_with_values
+from polars_gower.reference.reference import Reference
 from polars_gower.runtime.arrays import Floats, Ints
 from polars_gower.sklearn.base import GowerEstimator
-from polars_gower.verbs.clustering import Clustering, clustering_of
-from polars_gower.verbs.neighbours import assign, nearest
+from polars_gower.verbs.clustering.strategies import strategy_for
+from polars_gower.verbs.neighbours.nearest import assign, nearest
 
 _NOISE = -1
 _PREFIX = "polars_gower "  # So that the added columns clash with none of the user's.
@@ -86,22 +89,16 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._learn(X)
-        spec = spec_format.from_frame(self.spec_, self._custom_kinds())
-        kept = np.arange(self.rows_.height)
-        kept = np.delete(kept, empty_rows(self.rows_, spec.needed)) if spec.needed else kept
         self.labels_ = np.full(self.rows_.height, _NOISE)
         self.medoid_indices_: Ints | None = None
         self.medoids_: pl.DataFrame | None = None
         self._reaches: Floats | None = None
         self._centres: Centres | None = None
-        if len(kept):
-            try:
-                found = self._clustering(self.rows_[kept], fill_distance=None)
-            except NoDistanceError:  # One fold of a search should not fail for two of its rows.
-                found = self._clustering(self.rows_[kept], self._farthest)
-            self.labels_[kept] = found.partition.labels()
-            self._learn_rule(found, kept)
+        with contextlib.suppress(NoRowsError):
+            self._cluster()
         self.n_clusters_ = int(self.labels_.max(initial=_NOISE)) + 1
+        labels = pl.Series(_LABEL, self.labels_).replace(_NOISE, None)
+        self._labelled = self.index_._with_table(self.rows_.hstack([labels]))
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -112,12 +109,16 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
         """
         rows = self._new_rows(X)
         if self.medoid_indices_ is not None:
-            options: dict[str, Any] = self._fitted_options | {"prefer_complete": False}
-            found = nearest(rows, self.rows_[self._medoids_by_value], **options)
-            return np.append(self.labels_[self._medoids_by_value], _NOISE)[_filled(found[:, 1])]
+            found = nearest(rows, self._medoids, prefer_complete=False)
+            return self._labels_of_medoids[_filled(found.to_series(1))]
 
-        labelled = self.rows_.hstack([pl.Series(_LABEL, self.labels_).replace(_NOISE, None)])
-        found = assign(rows, labelled, cluster=_LABEL, prefix=_PREFIX, **self._fitted_options)
+        found = assign(
+            rows,
+            self._labelled,
+            cluster=_LABEL,
+            prefix=_PREFIX,
+            prefer_complete=self.prefer_complete,
+        )
         labels, distances = _filled(found[_PREFIX + _LABEL]), found[_PREFIX + "distance"].to_numpy()
         if self._reaches is not None:
             labels[distances > self._reaches[labels]] = _NOISE
@@ -125,42 +126,46 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
             self._move_to_nearest_centres(rows, labels)
         return labels
 
-    @property
-    def _farthest(self) -> float:
-        return float({"mean": 1, "blocks": 2, "sum": self.spec_["weight"].sum()}[self.combine])
-
-    def _clustering(self, rows: pl.DataFrame, fill_distance: float | None) -> Clustering:
+    def _cluster(self) -> None:
         own = ("method", "min_size", "min_samples", "allow_single_cluster", "refine")
-        given = {name: getattr(self, name) for name in own} | {"fill_distance": fill_distance}
-        options = Options.parse(self._fitted_options | given)
+        options = parsed({name: getattr(self, name) for name in (*own, "prefer_complete")})
         k = self.n_clusters if self.height is None and self.method != "hdbscan" else None
-        stop, inputs = (
-            StoppingRule.among(options, k=k, height=self.height),
-            Inputs.of(rows, options),
-        )
-        with options.runner() as runner:
-            return clustering_of(rows, inputs, Fitter.of(inputs, options), stop, None, runner)
+        strategy = strategy_for(options, k=k, height=self.height)
+        rows, spec = self.rows_, self.index_._spec
+        farthest = {"mean": 1, "blocks": 2, "sum": self.spec_["weight"].sum()}[self.combine]
+        with runner_for(options) as runner:
+            reference = Reference(rows, spec, Layout(), runner, rows_with_values(rows, spec.needed))
+            try:
+                reference.define_every_distance(None, runner)
+            except NoDistanceError:  # One fold of a search should not fail for two of its rows.
+                reference.define_every_distance(float(farthest), runner)
+            leaves, partition = strategy.clusters(Inputs(rows, options), reference, None, runner)
+            labels, positions = partition.labels(), reference.positions[reference.grouping.order]
+            self.labels_[positions] = labels
 
-    def _learn_rule(self, found: Clustering, kept: Ints) -> None:
-        if self.method == "pam":
-            self._medoids_by_value = medoids = kept[found.partition.medoids]
-            self.medoid_indices_ = medoids[np.argsort(self.labels_[medoids])]
-            self.medoids_ = self.rows_[self.medoid_indices_]
-        elif self.method == "hdbscan":
-            heights = top_heights(self.labels_[kept], found.leaves)
-            self._reaches = np.append(inclusive(heights), np.inf)  # The last is for noise.
-        elif self.refine and len(members := np.flatnonzero(self.labels_ != _NOISE)):
-            spec = spec_format.from_frame(self.spec_, self._custom_kinds())
-            self._metric = FittedMetric(spec, spec.values_in(self.rows_[members]))
-            table = self._metric.reference.measured_by(fill=self._farthest)
-            with Options.parse({}).runner() as runner:
-                self._centres = Centres.of(table, self.labels_[members], runner)
+            if partition.medoids is not None:
+                self._learn_medoids(positions[partition.medoids])
+            elif self.method == "hdbscan":
+                heights = top_heights(labels, leaves)
+                self._reaches = np.append(inclusive(heights), np.inf)  # The last is for noise.
+            elif self.refine and len(partition.sizes):
+                filled = GroupedTable(
+                    reference.table.measured_by(fill=float(farthest)), reference.groups
+                )
+                self._metric, self._centres = reference.metric, Centres.of(filled, labels, runner)
+
+    def _learn_medoids(self, medoids: Ints) -> None:
+        """They come in the order in which they win ties."""
+        self._medoids = self.index_._with_table(self.rows_[medoids])
+        self._labels_of_medoids = np.append(self.labels_[medoids], _NOISE)
+        self.medoid_indices_ = medoids[np.argsort(self.labels_[medoids])]
+        self.medoids_ = self.rows_[self.medoid_indices_]
 
     def _move_to_nearest_centres(self, rows: pl.DataFrame, labels: Ints) -> None:
         """In a tie a row stays, as it does in refinement."""
         assert self._centres is not None
         moving = np.flatnonzero(labels != _NOISE)
-        with Options.parse({}).runner() as runner:
+        with runner_for(parsed({})) as runner:
             distances = self._centres.distances_from(self._metric.encode(rows[moving]), runner)
         stays = distances[np.arange(len(moving)), labels[moving]] <= inclusive(
             distances.min(axis=1)

@@ -7,15 +7,17 @@ import polars as pl
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils._set_output import _get_output_config
 
+from polars_gower.calls.call import Call
+from polars_gower.calls.options import (
+    parsed,
+)
+from polars_gower.calls.sources import collected
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names
 from polars_gower.errors import GowerValueError, check_count
-from polars_gower.frames.inputs import Inputs
-from polars_gower.frames.neighbour_request import Request
-from polars_gower.frames.options import Options
-from polars_gower.frames.sources import collected
 from polars_gower.sklearn.base import GowerEstimator
-from polars_gower.verbs.imputing import imputed
+from polars_gower.verbs.imputing.impute import imputed
+from polars_gower.verbs.neighbours.request import Request
 
 
 class GowerImputer(OneToOneFeatureMixin, TransformerMixin, GowerEstimator):  # type: ignore[misc]
@@ -74,10 +76,10 @@ class GowerImputer(OneToOneFeatureMixin, TransformerMixin, GowerEstimator):  # t
         return self
 
     def transform(self, X: Any) -> Any:
-        rows, options = self._new_rows(X), Options.parse(self._fitted_options)
-        inputs = Inputs.of(rows, options, self.rows_)
+        rows, options = self._new_rows(X), parsed({"prefer_complete": self.prefer_complete})
         request = Request.of(options, self.n_neighbors, ties=self.ties)
-        filled = collected(imputed(inputs, options, request, self.columns, fills_everything=True))
+        call = Call(rows, options, self.index_)
+        filled = collected(imputed(call, request, self.columns, fills_everything=True))
         # scikit-learn would pass a frame of another library through NumPy, and lose its dtypes.
         wanted, is_pandas = _get_output_config("transform", self)["dense"], hasattr(X, "iloc")
         is_frame = isinstance(X, pl.LazyFrame) or hasattr(X, "columns")

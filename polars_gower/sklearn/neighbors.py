@@ -14,8 +14,8 @@ from polars_gower.columns.selection import Names
 from polars_gower.errors import GowerValueError, check_count
 from polars_gower.runtime.arrays import Ints
 from polars_gower.sklearn.base import GowerEstimator
-from polars_gower.verbs.distances import distance
-from polars_gower.verbs.neighbours import nearest
+from polars_gower.verbs.distances.distance import distance
+from polars_gower.verbs.neighbours.nearest import nearest
 
 
 class GowerNeighborsTransformer(
@@ -90,18 +90,16 @@ class GowerNeighborsTransformer(
         return sort_graph_by_row_values(graph, warn_when_not_sorted=False) if graph.nnz else graph
 
     def _within_radius(self, rows: pl.DataFrame) -> pl.DataFrame:
-        kinds = self._custom_kinds()
-        pairs = distance(rows, self.rows_, max_distance=self.radius, spec=self.spec_, kinds=kinds)
+        pairs = distance(rows, self.index_, max_distance=self.radius)
         return pairs.sort("index", "distance", maintain_order=True)
 
     def _nearest(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Estimators need a full list, so a row with too few complete candidates takes any."""
-        k, options = min(self.n_neighbors + 1, self.rows_.height), self._fitted_options
-        pairs = nearest(rows, self.rows_, k=k, **options)
+        k = min(self.n_neighbors + 1, self.n_samples_fit_)
+        pairs = nearest(rows, self.index_, k=k, prefer_complete=self.prefer_complete)
         if not len(short := _short_rows(pairs, rows.height, k)):
             return pairs
-        options["prefer_complete"] = False
-        again = nearest(rows[short], self.rows_, k=k, **options)
+        again = nearest(rows[short], self.index_, k=k, prefer_complete=False)
         if len(lonely := _short_rows(again, len(short), k)):
             raise GowerValueError(
                 f"row {short[lonely[0]]} of X shares a value with fewer than {k} of the fitted "

@@ -1,1 +1,1 @@
-"""The public functions, a file for each family. Each checks, fits, encodes, computes and builds."""
+"""The public functions: a folder for each family, with the helpers that only it uses."""

@@ -8,7 +8,7 @@ import pytest
 
 import polars_gower as pg
 from polars_gower.columns import spec_format
-from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.columns.fitted_metric import fitted_metric
 from polars_gower.hierarchy.matrix_free.cluster_bounds import bounds_between, can_bound
 from polars_gower.hierarchy.matrix_free.cluster_search import lists_by_search
 from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
@@ -18,7 +18,7 @@ from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.pairwise import square_distances
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 
 TUNING = Tuning(most_measuring_cost=np.inf, searched_list=4, long_list=400)
 each_method = pytest.mark.parametrize("method", [Method.AVERAGE, Method.WEIGHTED, Method.WARD])
@@ -26,7 +26,7 @@ each_method = pytest.mark.parametrize("method", [Method.AVERAGE, Method.WEIGHTED
 
 def compared(frame, **options):
     spec = spec_format.from_frame(frame.gower.fit(**options), {})
-    table = FittedMetric(spec, spec.values_in(frame)).reference
+    _, table = fitted_metric(spec, spec.values_in(frame))
     return Comparison.of(table, table, TUNING)
 
 
@@ -62,7 +62,7 @@ def random_clusters(method, distances, count, rng):
 def all_bounds(bounds):
     """A search for every cluster prunes no box."""
     count = len(bounds.left)
-    index, square = Index(bounds.left, np.array([0, count]), TUNING), np.zeros((count, count))
+    index, square = SearchIndex(bounds.left, np.array([0, count]), TUNING), np.zeros((count, count))
     found = index.nearest_to_each(bounds, count - 1, Runner(TUNING))
     np.put_along_axis(square, found.targets, found.distances, axis=1)
     return square
@@ -100,7 +100,7 @@ def test_no_box_exceeds_the_bounds_within_it(method, seed):
     bounds = bounds_between(clusters, np.arange(120), rows, runner)
     expected = all_bounds(bounds) + np.diag(np.full(120, np.inf))
     # Small groups make small boxes, whose bounds are the tightest.
-    index = Index(bounds.left, np.arange(0, 121, 4), TUNING)
+    index = SearchIndex(bounds.left, np.arange(0, 121, 4), TUNING)
     found = index.nearest_to_each(bounds, 2, runner)
     np.testing.assert_array_equal(np.sort(found.distances), np.sort(expected)[:, :2])
 

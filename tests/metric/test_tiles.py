@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from samples import assert_close, encoded
 
-from polars_gower.metric.cluster_reductions import Members, reduce_by_cluster
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.pairwise import distances_of
 from polars_gower.metric.ranges import Ranges
 from polars_gower.runtime.tuning import Tuning
+from polars_gower.sums.pair_by_pair import Members, reduce_by_cluster
 
 FRAME = generators.nulls_40(700, np.random.default_rng(0))
 TABLE, SQUARE = encoded(FRAME), FRAME.gower.matrix()

@@ -11,12 +11,12 @@ import pytest
 
 import polars_gower as pg
 
-LAYERS = ["runtime", "metric", "search", "matching", "hierarchy", "partitions"]
-LAYERS += ["frames", "verbs", "plots", "sklearn"]
+NUMERIC = ["runtime", "metric", "sums", "search", "matching", "hierarchy", "partitions"]
+LAYERS = [*NUMERIC, "columns", "reference", "calls", "verbs", "plots", "sklearn"]
 BELOW = {layer: set(LAYERS[:at]) for at, layer in enumerate(LAYERS)}
-BELOW["columns"] = {"metric", "runtime"}
-for layer in ("frames", "verbs", "plots", "sklearn"):
-    BELOW[layer].add("columns")
+BELOW["columns"] = {"runtime", "metric", "sums"}
+BELOW["reference"] = {"runtime", "metric", "search", "columns"}
+BELOW["calls"] = BELOW["reference"] | {"reference"}
 
 
 def imports_of(layer):
@@ -34,9 +34,14 @@ def test_imports_point_one_way(layer):
     assert ours <= BELOW[layer] | {layer, "errors"}
 
 
-@pytest.mark.parametrize("layer", LAYERS[: LAYERS.index("frames")])
+@pytest.mark.parametrize("layer", NUMERIC)
 def test_the_numeric_layers_know_no_polars(layer):
     assert "polars" not in {name[0] for name in imports_of(layer)}
+
+
+@pytest.mark.parametrize("layer", sorted(set(LAYERS) - {"sums"}))
+def test_sums_are_taken_from_their_front_end(layer):
+    assert all(len(name) == 3 for name in imports_of(layer) if name[:2] == ["polars_gower", "sums"])
 
 
 def test_every_folder_is_a_layer_and_none_hides_a_verb():
@@ -71,7 +76,7 @@ def test_help_shows_the_type_of_every_option():
     for name in set(dir(pl.DataFrame().gower)) - {"plot"}:
         parameters = inspect.signature(getattr(pg, name)).parameters
         assert all(each.annotation is not each.empty for each in parameters.values())
-    assert str(inspect.signature(pg.cluster).parameters["square"]) == "square: 'bool' = False"
+    assert str(inspect.signature(pg.cluster).parameters["square"]) == "square: bool = False"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import polars_gower as pg
 from polars_gower.columns import spec_format
-from polars_gower.columns.fitted_metric import FittedMetric
+from polars_gower.columns.fitted_metric import fitted_metric
 
 GRADES = ["low", "middle", "high", "top"]
 WORDS = ["", "a", "martha", "marhta", "dixon", "dicksonx", "한국어", "한글", "🙂🙃", "a🙂", "é"]
@@ -122,7 +122,7 @@ VERBS = ONE_TABLE | TWO_TABLES
 def encoded(frame, **options):
     """The table that the kernel reads."""
     spec = spec_format.from_frame(frame.gower.fit(**options), {})
-    return FittedMetric(spec, spec.values_in(frame)).reference
+    return fitted_metric(spec, spec.values_in(frame))[1]
 
 
 def collected(frame):

@@ -7,7 +7,7 @@ import pytest
 from samples import COMPARED, assert_close, assert_same, collected, customers, encoded
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.partitions.stability import adjusted_rand, drawn_positions
 
 FRAME = generators.few_nulls(160, np.random.default_rng(3))
@@ -84,7 +84,7 @@ def test_the_scored_column_is_never_compared():
 @each_recipe
 def test_stability_is_the_mean_adjusted_rand_index_to_the_samples(recipe):
     spec, groups = FRAME.gower.fit(), np.array([0, FRAME.height])
-    by_value = distinct_rows(encoded(FRAME), groups).order
+    by_value = GroupedTable(encoded(FRAME), groups).distinct().order
     samples = [by_value[drawn_positions(groups, 7, sample)[0]] for sample in range(3)]
     assert {len(set(rows)) for rows in samples} == {144}
 

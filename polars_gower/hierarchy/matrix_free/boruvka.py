@@ -14,7 +14,7 @@ from polars_gower.runtime.arrays import NOT_FOUND, Array, Floats, Ints, Offsets,
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.search.collectors import NO_FLOORS
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, steps_onward
 
@@ -23,7 +23,7 @@ _WAVE_STRIDES = (64, 8, 1)
 BYTES_PER_ROW = 500  # As measured.
 
 
-def single_linkage_merges(index: Index, runner: Runner) -> Array:
+def single_linkage_merges(index: SearchIndex, runner: Runner) -> Array:
     comparison = Comparison.of(index.targets, index.targets, runner.tuning)
     length = min(runner.tuning.boruvka_neighbours, len(index.targets) - 1)
     known = index.nearest_to_each(comparison, length, runner)
@@ -31,7 +31,7 @@ def single_linkage_merges(index: Index, runner: Runner) -> Array:
 
 
 def spanning_tree(
-    index: Index,
+    index: SearchIndex,
     comparison: Comparison,
     known: Neighbours,
     floors: Floats,

@@ -11,11 +11,11 @@ from polars_gower.hierarchy.matrix_free.clusters import Clusters, unite_all
 from polars_gower.hierarchy.methods import Method
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix
 from polars_gower.hierarchy.on_matrix.nn_chain import NOT_HELD, Chain, follow_chain
-from polars_gower.metric.cluster_reductions import reduce_by_cluster
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import NOT_FOUND
 from polars_gower.runtime.tasks import Runner
+from polars_gower.sums import reduce_by_cluster
 
 _MERGES_PER_STEP = 256
 _FEWEST_CACHED_ROWS = 3  # The chain's last two links, and one to replace.

@@ -37,7 +37,7 @@ from polars_gower.runtime.arrays import (
 from polars_gower.runtime.jit import compiled, inline
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, steps_onward
 
@@ -103,7 +103,7 @@ class _Search:
         else:
             self._bounds = bounds_between(clusters, order, rows, runner)
         self._order, self._places = order.astype(np.int32), inverse_of(order)
-        self._index = Index(self._bounds.left, groups, runner.tuning)
+        self._index = SearchIndex(self._bounds.left, groups, runner.tuning)
 
     def least_bounds(self, owners: Ints, length: int) -> NeighbourLists:
         count = self._clusters.number

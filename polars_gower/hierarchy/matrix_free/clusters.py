@@ -8,8 +8,6 @@ import numpy as np
 from polars_gower.hierarchy.lance_williams import all_from_rows, from_rows
 from polars_gower.hierarchy.member_lists import MemberLists, join_members, members_of
 from polars_gower.hierarchy.methods import MERGE, Method
-from polars_gower.metric.cluster_reductions import Members, accumulated
-from polars_gower.metric.cluster_sums import reduce_cluster_pairs
 from polars_gower.metric.formula import Formula
 from polars_gower.metric.kernel import distance_block
 from polars_gower.metric.layout import Blocks, Rows, empty_blocks, place
@@ -18,6 +16,7 @@ from polars_gower.runtime.arrays import Array, Floats, Ints, Offsets, offsets_of
 from polars_gower.runtime.jit import compiled, inline, signed
 from polars_gower.runtime.simd import LANES, as_floats, first_lanes, largest, load, total, where
 from polars_gower.runtime.tasks import Runner
+from polars_gower.sums import Members, accumulated, reduce_cluster_pairs
 
 _PAIRS_PER_PACKED_ROW = 16  # What packing a row into a block costs.
 _MOST_PAIRS_PER_ROW = 64  # Of the table, in one measuring.

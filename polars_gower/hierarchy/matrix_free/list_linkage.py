@@ -25,15 +25,15 @@ from polars_gower.hierarchy.matrix_free.reciprocal_nn import Rounds, merge_in_ro
 from polars_gower.hierarchy.methods import Linkage, Method
 from polars_gower.hierarchy.on_matrix.dispatch import merges_from_matrix
 from polars_gower.hierarchy.on_matrix.distance_matrix import Matrix
-from polars_gower.metric.cluster_sums import swept_share
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.pairwise import mirror
 from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Array, Floats
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.kd_splits import Splits
+from polars_gower.sums import swept_share
 
 # As measured: the lists with a search's or a refresh's scratch space, and the rest.
 _BYTES_PER_ENTRY, _BYTES_PER_ROW = 32, 250
@@ -88,7 +88,7 @@ def _after_first_lists(
 ) -> tuple[Clusters, bool]:
     """Also whether the table is *narrow*: where the tree prunes well, so will other bounds."""
     tuning, count = runner.tuning, clusters.number
-    index = Index(rows.left, np.array([0, count]), tuning, splits)
+    index = SearchIndex(rows.left, np.array([0, count]), tuning, splits)
     length = min(tuning.searched_list, count - 1)
     is_narrow = can_search(rows, clusters.method, tuning)
     is_narrow = is_narrow and index.tree_cost(rows, length) <= tuning.most_tree_cost_if_narrow

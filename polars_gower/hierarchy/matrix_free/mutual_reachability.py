@@ -14,7 +14,7 @@ from polars_gower.hierarchy.matrix_free import boruvka
 from polars_gower.hierarchy.methods import MERGE, Linkage
 from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.completeness import FULL_STANDING, standings
-from polars_gower.metric.distinct import distinct_rows
+from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.resolution import coarsest_step
 from polars_gower.metric.table import Table
@@ -23,14 +23,13 @@ from polars_gower.runtime.arrays import (
     Array,
     Floats,
     Ints,
-    Offsets,
     count_from,
     owners_of,
     split_evenly,
 )
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import TABLE_COPIES, Index
+from polars_gower.search.index import TABLE_COPIES, SearchIndex
 from polars_gower.search.kd_splits import kd_splits
 from polars_gower.search.queries import Queries
 from polars_gower.search.top_k import Neighbours, quickselect, shell_sort
@@ -40,19 +39,19 @@ _BYTES_PER_SOUGHT_NEIGHBOUR = 40  # With the room to choose it.
 _SOUGHT_PER_BATCH = 1 << 23
 
 
-def reachability_tree(
-    table: Table, groups: Offsets, linkage: Linkage, runner: Runner, tie_order: Ints | None
-) -> Dendrogram:
+def reachability_tree(rows: GroupedTable, linkage: Linkage, runner: Runner) -> Dendrogram:
     """*Sparse* rows, whose nulls would bridge clusters, are no row's neighbour and join last."""
-    distinct = distinct_rows(table, groups, tie_order)
-    is_sparse = standings(table, groups, linkage.prefers_complete)[distinct.firsts] < FULL_STANDING
+    distinct, groups = rows.distinct(), rows.groups
+    is_sparse = (
+        standings(rows.table, groups, linkage.prefers_complete)[distinct.firsts] < FULL_STANDING
+    )
     kept, sparse = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
     kept_groups, owners = np.searchsorted(kept, distinct.groups), owners_of(distinct.groups)
 
     # In the order of a k-d tree, near rows are near in memory too.
     splits = kd_splits(distinct.table.take(kept), kept_groups)
     kept, splits = kept[splits.order], splits._replace(order=np.arange(len(kept)))
-    index = Index(distinct.table.take(kept), kept_groups, runner.tuning, splits)
+    index = SearchIndex(distinct.table.take(kept), kept_groups, runner.tuning, splits)
     starts, copies = distinct.runs[:-1], np.diff(distinct.runs)
     least_core = coarsest_step(distinct.table)
     cores, tree = _cores_and_tree(index, copies[kept], linkage.min_samples, least_core, runner)
@@ -73,7 +72,7 @@ def reachability_tree(
 
 
 def _cores_and_tree(
-    index: Index, copies: Ints, min_samples: int, least_core: float, runner: Runner
+    index: SearchIndex, copies: Ints, min_samples: int, least_core: float, runner: Runner
 ) -> tuple[Floats, Array]:
     """One search gives the core distances, and most of the spanning tree's edges."""
     count, tuning = len(index.targets), runner.tuning
@@ -143,7 +142,7 @@ def _raise_to_cores(known: Neighbours, cores: Floats) -> None:
 
 
 def _reach_into(
-    index: Index, cores: Floats, rows: Table, groups: Ints, runner: Runner
+    index: SearchIndex, cores: Floats, rows: Table, groups: Ints, runner: Runner
 ) -> Neighbours:
     """For each of these rows, the target of its group that it reaches first."""
     if not len(rows):

@@ -12,7 +12,7 @@ from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Codes, Flags, Floats, Ints
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
-from polars_gower.search.index import Index
+from polars_gower.search.index import SearchIndex
 from polars_gower.search.top_k import Neighbours, TopK, key_of, offer, trim
 
 
@@ -33,7 +33,7 @@ class NeighbourLists(NamedTuple):
 
 
 def first_lists(
-    index: Index, comparison: Comparison, clusters: Clusters, length: int, runner: Runner
+    index: SearchIndex, comparison: Comparison, clusters: Clusters, length: int, runner: Runner
 ) -> NeighbourLists:
     """The lists of single rows."""
     lists = NeighbourLists.of(index.nearest_to_each(comparison, length, runner), is_exact=True)

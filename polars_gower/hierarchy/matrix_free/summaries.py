@@ -53,18 +53,17 @@ class Layout(NamedTuple):
 
     @staticmethod
     def of(table: Table, formula: Formula, method: int) -> "Layout":
-        metric, columns, width = table.metric, [], len(formula.gaps)
-        number_of = {code: number for number, code in enumerate(metric.codes_of_numbers)}
-        for code, weight in enumerate(metric.weights):
-            number, scale, lowest = number_of.get(code, NOT_FOUND), weight, 0.0
-            if number != NOT_FOUND:
-                gap, lowest = formula.gaps[number], table.low[number]
-                scale = gap["scale"] if gap["shape"] == Shape.LINEAR else 0.0  # Or it is constant.
-            more, width = width, width + (2 if number == NOT_FOUND else 1)
+        columns, width = [], len(formula.gaps)
+        for field in table.metric.fields:
+            scale, lowest = field.weight, 0.0
+            if not field.is_category:
+                lowest = table.low[field.number]
+                scale = field.scale if field.shape == Shape.LINEAR else 0.0  # Or it is constant.
+            more, width = width, width + (2 if field.is_category else 1)
             presence = NOT_FOUND
-            if table.nullable[code]:
+            if table.nullable[field.code]:
                 presence, width = width, width + 3
-            columns.append((number, code, scale, weight, lowest, more, presence))
+            columns.append((field.number, field.code, scale, field.weight, lowest, more, presence))
         return Layout(
             np.array(columns, COLUMN),
             width - SIZE,

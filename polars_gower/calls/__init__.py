@@ -1,0 +1,1 @@
+"""What every call goes through: its options, its tables, its spec and its lazy plan."""

@@ -1,0 +1,1 @@
+"""A table as fitted, grouped, encoded and ready to search, which every verb works on."""

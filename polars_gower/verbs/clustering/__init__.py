@@ -1,0 +1,1 @@
+"""Merge histories, labels and their scores."""

@@ -1,0 +1,1 @@
+"""Pairs of rows, as a frame or as a matrix."""

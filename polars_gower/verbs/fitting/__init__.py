@@ -1,0 +1,1 @@
+"""What the distance is, and the index that keeps it."""

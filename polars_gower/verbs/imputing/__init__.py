@@ -1,0 +1,1 @@
+"""Filling nulls from the nearest rows."""
