@@ -1,9 +1,26 @@
+import zlib
+from collections import defaultdict
+
 import polars as pl
 import pytest
 
 from polars_gower.runtime.tuning import Tuning
 
 pytest.register_assert_rewrite("samples")
+
+QUICK_CASES = 5
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark a few cases of every test that is not slow. A hash picks them, so always the same."""
+    cases_of = defaultdict(list)
+    for item in items:
+        if not item.get_closest_marker("slow"):
+            cases_of[item.nodeid.partition("[")[0]].append(item)
+    for cases in cases_of.values():
+        for item in sorted(cases, key=lambda item: zlib.crc32(item.name.encode()))[:QUICK_CASES]:
+            item.add_marker("quick")
 
 
 @pytest.fixture(params=["eager", "lazy"])

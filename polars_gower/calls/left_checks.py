@@ -1,5 +1,6 @@
 """Checking the left table of two before any of it is measured. A lazy one is summarised."""
 
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -13,6 +14,7 @@ from polars_gower.columns.ranks import joined
 from polars_gower.columns.spec import Spec, ValuesByName
 from polars_gower.columns.text_cleaning import distinct_texts
 from polars_gower.reference.ids import id_ranks, null_id_error
+from polars_gower.reference.reference import Reference
 from polars_gower.runtime.arrays import Ints
 
 
@@ -24,33 +26,35 @@ class LeftTable(NamedTuple):
 
 
 def checked_left(inputs: Inputs, left: Frame, right: pl.DataFrame, spec: Spec) -> LeftTable:
-    enums = [
-        column
+    if isinstance(left, pl.LazyFrame):
+        return _summarised(inputs, left, right, spec)
+    ranks = id_ranks(left, inputs.id, compared=spec.needed)
+    return LeftTable(left, left.height, spec.values_in(left), ranks)
+
+
+def warn_of_near_misses(inputs: Inputs, left: LeftTable, reference: Reference) -> None:
+    for name in _enums_met_by_text(inputs, reference.spec):
+        known = reference.memo.get(("texts", name), partial(distinct_texts, reference.values[name]))
+        if message := near_misses(name, known, distinct_texts(left.values[name])):
+            inputs.warn(message)
+
+
+def _enums_met_by_text(inputs: Inputs, spec: Spec) -> list[str]:
+    return [
+        column.name
         for column in spec.columns
         if isinstance(column.dtype, pl.Enum)
         and column.kind == Categorical(exact=True)
         and inputs.left.schema[column.name] in (pl.String, pl.Categorical)
     ]
-    if isinstance(left, pl.DataFrame):
-        ranks = id_ranks(left, inputs.id, compared=spec.needed)
-        table = LeftTable(left, left.height, spec.values_in(left), ranks)
-    else:
-        table = _summarised(inputs, left, right, spec, [column.name for column in enums])
-    for column in enums:
-        known, texts = map(distinct_texts, (column.values_in(right), table.values[column.name]))
-        if message := near_misses(column.name, known, texts):
-            inputs.warn(message)
-    return table
 
 
-def _summarised(
-    inputs: Inputs, left: pl.LazyFrame, right: pl.DataFrame, spec: Spec, enums: list[str]
-) -> LeftTable:
+def _summarised(inputs: Inputs, left: pl.LazyFrame, right: pl.DataFrame, spec: Spec) -> LeftTable:
     schema = left.collect_schema()
     columns = [column for column in spec.columns if column.fits(schema[column.name])]
     wanted = {c.name: c.kind.summary(_has_other_dtype(inputs, c.name)) for c in columns}
     keys = [name for name in (*inputs.by, *inputs.bounds) if _has_other_dtype(inputs, name)]
-    for name in (*keys, *enums):
+    for name in (*keys, *_enums_met_by_text(inputs, spec)):
         if wanted.get(name, Summary.NOTHING) is Summary.NOTHING:
             wanted[name] = Summary.DISTINCT
 

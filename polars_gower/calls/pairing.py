@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from polars_gower.calls.call import Call
-from polars_gower.calls.left_checks import LeftTable, checked_left
+from polars_gower.calls.left_checks import LeftTable, checked_left, warn_of_near_misses
 from polars_gower.calls.sources import Frame, collected, narrowed
 from polars_gower.columns import summaries
 from polars_gower.columns.series import as_positions, gathered
@@ -67,6 +67,7 @@ class Pairing:
                 both = [self.left.values, spec.values_in(right)]
                 require_room_to_encode(spec, held + right.height, both, runner)
                 self.reference = Reference(right, spec, layout, runner, expected=self.left.values)
+            warn_of_near_misses(call, self.left, self.reference)
         if isinstance(left, pl.LazyFrame):
             self.reference.metric.check(self.left.values)
         self.index = self.reference.search_index(list(call.bounds))

@@ -55,6 +55,8 @@ def required(table: Input, role: str) -> Input:
     if not (is_stream or isinstance(table, pl.LazyFrame)):
         is_path = isinstance(table, str | os.PathLike)
         cure = "; to use a file, read it first, as with pl.scan_parquet(path)" if is_path else ""
+        if type(table).__module__ == "polars_gower.calls.index":
+            cure = "; an index stands only for the other table, so pass its .table or .spec here"
         raise GowerTypeError(
             f"{role} must be a Polars frame or an Arrow stream (a pyarrow Table, a pandas frame, "
             f"a DuckDB relation), not {type(table).__name__}{cure}"

@@ -41,7 +41,6 @@ SCHEMA = pl.Schema(
         "format_version": pl.UInt32(),
     }
 )
-_KIND_OPTIONS = ("range", "power", "scaled", "period", "wall_clock", "metric", "exact")
 # The columns that version 2 added, with the values that give the distances of version 1.
 _IN_VERSION_1 = {"exact": True, "wall_clock": False}
 _IF_ABSENT = {"nulls": "skip"}  # In any version.
@@ -66,19 +65,19 @@ def to_frame(spec: Spec) -> pl.DataFrame:
 
 
 def _row_of(column: Column) -> dict[str, Any]:
-    row: dict[str, Any] = {option: getattr(column.kind, option, None) for option in _KIND_OPTIONS}
+    row = {field.name: getattr(column.kind, field.name) for field in fields(column.kind)}
     row |= {
         "column": column.name,
         "dtype": dtypes.short_name(column.dtype),
         "kind": type(column.kind).__name__,
     }
     row["weight"] = column.weight
-    row["power"] = None if row["power"] is None else float(row["power"])
+    row["power"] = None if row.get("power") is None else float(row["power"])
     for name, end in (("low", column.low), ("high", column.high)):
         if end is not None:
             row[name] = float(end)
             row[f"exact_{name}"] = None if float(end) == end else _written(end)
-    for name, values in (("levels", getattr(column.kind, "levels", None)), ("ranks", column.ranks)):
+    for name, values in (("levels", row.get("levels")), ("ranks", column.ranks)):
         if values is not None:
             row[name] = [value if isinstance(value, str) else _written(value) for value in values]
             if column.dtype == pl.Null and values and isinstance(values[0], str):

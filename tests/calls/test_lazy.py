@@ -201,6 +201,7 @@ def test_verbs_chain(engine):
     assert_same(job(LEFT.lazy()).collect(engine=engine), job(LEFT))
 
 
+@pytest.mark.slow
 def test_nested_collections_do_not_deadlock_on_one_thread():
     script = """
 import test_lazy as t

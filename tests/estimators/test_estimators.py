@@ -144,6 +144,7 @@ def test_rows_with_many_nulls_are_neighbours_only_to_fill_a_list():
 
 @pytest.mark.parametrize("container", ["default", "polars", "pandas"])
 @pytest.mark.parametrize("rows", [HOLED, HOLED.to_pandas()], ids=["polars", "pandas"])
+@pytest.mark.slow
 def test_a_grid_search_on_two_processes(rows, container):
     knn = KNeighborsClassifier(metric="precomputed")
     pipeline = make_pipeline(GowerImputer(), GowerNeighborsTransformer(), knn)

@@ -1,6 +1,5 @@
 """Merge histories against SciPy, fastcluster and the definitions, on every algorithm."""
 
-import re
 from dataclasses import replace
 
 import fastcluster
@@ -13,6 +12,8 @@ from polars.testing import assert_frame_equal
 from scipy.cluster import hierarchy
 
 import polars_gower as pg
+from polars_gower.hierarchy.matrix_free import cluster_bounds
+from polars_gower.hierarchy.matrix_free.clusters import Clusters
 from polars_gower.runtime.tuning import Tuning
 
 MATRIX_FREE = ["single", "complete", "average", "weighted", "ward"]
@@ -135,23 +136,37 @@ def test_names_a_pair_without_a_distance_whenever_there_is_one(seed):
         naive_trees.replay(frame.gower.cluster(), distances, "ward")
 
 
-def stages_of(path, method, capsys):
-    CASES["tie_free"][0].gower.cluster(method=method, progress=True, _tuning=PATHS[path])
-    stages = capsys.readouterr().err
-    return [set(re.findall(rf"{verb} (\d+) cl", stages)) for verb in ("summarising", "measuring")]
+def refreshes_of(frame, method, **options):
+    """The history, and how many clusters there were at each search and at each pass."""
+    searches, passes = [], []
+
+    def noting(counts, function):
+        def noted(clusters, *arguments):
+            counts.append(clusters.number)
+            return function(clusters, *arguments)
+
+        return noted
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cluster_bounds, "summarise", noting(searches, cluster_bounds.summarise))
+        patch.setattr(Clusters, "distances", noting(passes, Clusters.distances))
+        return frame.gower.cluster(method=method, **options), set(searches), set(passes)
 
 
-def test_the_small_settings_take_the_paths_of_large_tables(capsys):
+def test_the_small_settings_take_the_paths_of_large_tables():
+    def taken(path, method):
+        return refreshes_of(CASES["tie_free"][0], method, _tuning=PATHS[path])[1:]
+
     for path in ("tree and sweeps", "tiles and pairs", "screen"):
-        searches, passes = stages_of(path, "average", capsys)
+        searches, passes = taken(path, "average")
         assert not searches
         assert len(passes) >= 3
     for path in ("searches in a tree", "searches in tiles"):
-        assert len(stages_of(path, "average", capsys)[0]) >= 2
-    (only_pass,) = stages_of("cached rows", "average", capsys)[1]
-    assert int(only_pass) > SMALL.most_final_side
-    assert not stages_of("lazy matrix", "complete", capsys)[1]
-    assert stages_of("lazy matrix given up", "complete", capsys)[1]
+        assert len(taken(path, "average")[0]) >= 2
+    (only_pass,) = taken("cached rows", "average")[1]
+    assert only_pass > SMALL.most_final_side
+    assert not taken("lazy matrix", "complete")[1]
+    assert taken("lazy matrix given up", "complete")[1]
 
 
 @pytest.mark.parametrize("method", MATRIX_FREE[1:])
@@ -180,11 +195,10 @@ def test_searches_break_ties_alike_in_any_order_and_by_any_route(method, table):
 
 
 @pytest.mark.parametrize("method", MATRIX_FREE[1:])
-def test_a_chain_of_merges_needs_no_pass_but_the_last(method, capsys):
+def test_a_chain_of_merges_needs_no_pass_but_the_last(method):
     frame = generators.smooth(6000, None)
-    history = frame.gower.cluster(method=method, progress=True)
-    passes = re.findall(r"measuring ([\d,]+) clusters", capsys.readouterr().err)
-    assert all(int(count.replace(",", "")) < 1000 for count in passes)
+    history, _, passes = refreshes_of(frame, method)
+    assert all(count < 1000 for count in passes)
     power = 2 if method == "ward" else 1
     expected = fastcluster.linkage(frame.gower.matrix(condensed=True) ** (1 / power), method)
     np.testing.assert_allclose(history["height"], expected[:, 2] ** power, rtol=1e-9)

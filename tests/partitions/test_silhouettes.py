@@ -16,6 +16,9 @@ CASES = {name: (frame, options) for name, frame, options in cases(300, seed=3)}
 PATHS = {
     "sweeps": Tuning(rows_per_cluster_for_sweeps=0),
     "pairs": Tuning(rows_per_cluster_for_sweeps=np.inf),
+    "products": Tuning(
+        most_cost_of_products=1e100, most_rows_for_dense_products=0, least_gain_of_a_pattern=0
+    ),
     "search": Tuning(most_share_in_searched_clusters=1, pairs_per_target_for_a_tree=0),
 }
 

@@ -2,14 +2,17 @@
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import polars as pl
 import pytest
 
 import polars_gower as pg
+from polars_gower.columns import kinds, spec_format
 
 NUMERIC = ["runtime", "metric", "sums", "search", "matching", "hierarchy", "partitions"]
 LAYERS = [*NUMERIC, "columns", "reference", "calls", "verbs", "plots", "sklearn"]
@@ -85,3 +88,24 @@ def test_help_shows_the_type_of_every_option():
 )
 def test_a_verb_offers_no_option_that_it_does_not_use(verb, unused):
     assert unused.isdisjoint(inspect.signature(verb).parameters)
+
+
+@pytest.mark.parametrize("name", kinds.KINDS)
+def test_a_kind_is_public_and_a_spec_has_a_column_for_each_of_its_options(name):
+    assert name in pg.__all__
+    not_stored = {field.name for field in fields(getattr(pg, name))} - set(spec_format.SCHEMA)
+    # Fitting turns quantiles into the two ends, and a function is given again with the spec.
+    assert not_stored == {"Numeric": {"quantiles"}, "Custom": {"function"}}.get(name, set())
+
+
+@pytest.mark.slow
+def test_a_type_checker_sees_the_shared_options(tmp_path):
+    code = """import polars as pl, polars_gower as pg
+lazy: pl.LazyFrame = pg.nearest(pl.LazyFrame(), pg.index(pl.DataFrame()), nulls="differ")
+pg.nearest(pl.DataFrame(), nulls="ignore")
+pg.embed(pl.DataFrame(), method="ward")
+"""
+    (script := tmp_path / "script.py").write_text(code)
+    command = [sys.executable, "-m", "mypy", script]
+    done = subprocess.run(command, cwd=Path(pg.__file__).parents[1], capture_output=True, text=True)
+    assert set(re.findall(r"script\.py:(\d+): error", done.stdout)) == {"3", "4"}

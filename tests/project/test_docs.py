@@ -15,7 +15,7 @@ import pytest
 import polars_gower as pg
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
 MODULES = [
     importlib.import_module(found.name)
@@ -79,3 +79,13 @@ def test_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_files_that_guide_a_contributor_exist(page):
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", (ROOT / page).read_text(encoding="utf-8"))
+    package = ROOT / "polars_gower"
+    assert paths
+    assert [
+        path for path in paths if not ((ROOT / path).exists() or any(package.rglob(path)))
+    ] == []

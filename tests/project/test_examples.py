@@ -86,6 +86,14 @@ def test_segmentation_and_then_nightly_labelling(run):
     assert_segments_follow_plans("new/folder/new_segments.parquet")
 
 
+def test_labelling_service(run):
+    small, large, unlike, bad = run("labelling_service").splitlines()
+    assert small.startswith('200 {"cluster": 0,')
+    assert large.startswith('200 {"cluster": 2,')
+    assert unlike.startswith('200 {"cluster": null,')
+    assert bad.startswith('400 {"error": "column \'seats\' is text')
+
+
 def test_nightly_labelling_by_itself(run):
     run("nightly_labelling")
     labelled = pl.read_parquet("output/new_segments.parquet")
@@ -141,6 +149,7 @@ def test_other_libraries(run):
     assert number_after("cut with ours", printed) == 1
 
 
+@pytest.mark.slow
 def test_dask(tmp_path):
     printed = run_in_a_new_process(tmp_path, "-X", "utf8", EXAMPLES / "on_a_dask_cluster.py")
     assert "Same neighbours as on threads: True" in printed

@@ -64,6 +64,7 @@ def test_eight_python_threads_at_once():
             assert_same(found, expected)
 
 
+@pytest.mark.slow
 def test_a_spawned_worker():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         assert_same(pool.submit(several_verbs, FRAME).result(), several_verbs(FRAME))
@@ -84,6 +85,7 @@ print(pl.thread_pool_size())
 
 
 @pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.slow
 def test_a_lazy_plan_gets_several_threads(engine):
     code = f"""
 import threading
@@ -96,6 +98,7 @@ print(any(name.endswith("_1") for name in names))
     assert run_python(code, POLARS_MAX_THREADS="2") == "True"
 
 
+@pytest.mark.slow
 def test_works_where_no_folder_is_writable(tmp_path):
     # Files stand where the cache folders would go, which stops even root.
     package = shutil.copytree(
@@ -122,6 +125,7 @@ def test_works_where_no_folder_is_writable(tmp_path):
         "df.lazy().gower.nearest(progress=True).sink_parquet('out.parquet')",
     ],
 )
+@pytest.mark.slow
 def test_an_interrupt_ends_work_that_would_take_hours(call, tmp_path):
     code = f"""
 df = pl.DataFrame(np.random.default_rng(0).random((600_000, 40)))
@@ -350,6 +354,7 @@ SMALL_JOB = "print(pl.DataFrame({'x': [0, 1, 4]}).gower.matrix(condensed=True))"
 
 
 @pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+@pytest.mark.slow
 def test_a_damaged_cache_is_mended(damaged, tmp_path):
     expected = run_python(SMALL_JOB, NUMBA_CACHE_DIR=str(tmp_path))
     files = list(tmp_path.rglob(damaged))
@@ -360,6 +365,7 @@ def test_a_damaged_cache_is_mended(damaged, tmp_path):
     assert all(file.stat().st_size for file in files)
 
 
+@pytest.mark.slow
 def test_an_index_that_names_the_data_of_another_signature_is_not_trusted(tmp_path):
     code = """
 from polars_gower.metric.pairwise import _mirror
@@ -385,6 +391,7 @@ def test_the_fields_of_other_tuples_stay_readable_in_compiled_code():
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_cache_that_cannot_grow_is_done_without(tmp_path):
     full_disk = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))\n"
     assert run_python(full_disk + SMALL_JOB, NUMBA_CACHE_DIR=str(tmp_path)) == "[0.25 1.   0.75]"
@@ -396,6 +403,7 @@ def test_turning_compilation_off_is_named():
     assert run_python(code, NUMBA_DISABLE_JIT="0") == "[0.25 1.   0.75]"
 
 
+@pytest.mark.slow
 def test_a_processor_without_fused_multiply_add_gives_the_same_bits():
     code = """
 import hashlib
@@ -410,6 +418,7 @@ for df in (ratings, holed):
     assert run_python(code, NUMBA_CPU_NAME="generic") == run_python(code)
 
 
+@pytest.mark.slow
 def test_the_cache_key_follows_any_numeric_file_and_the_compile_options(tmp_path):
     package = shutil.copytree(Path(pg.__file__).parent, tmp_path / "polars_gower")
     code = "from polars_gower.runtime.jit import cache_key; print(cache_key())"

@@ -25,7 +25,4 @@ __all__ = [
     "Text",
 ]
 
-KINDS: dict[str, type[Kind]] = {
-    kind.__name__: kind
-    for kind in (Numeric, Categorical, Ordinal, Asymmetric, Circular, Text, Set, Custom)
-}
+KINDS: dict[str, type[Kind]] = {kind.__name__: kind for kind in Kind.__subclasses__()}
