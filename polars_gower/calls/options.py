@@ -43,7 +43,7 @@ MethodName = Literal[
 
 
 class Option(NamedTuple):
-    """A flag, a string or a choice is checked by its type. Column names are checked later."""
+    """A flag, a count, a string or a choice is checked by its type. Column names are checked later."""
 
     help: str | None  # Without it, the option is hidden.
     default: Any = None
@@ -222,8 +222,7 @@ class Linking(Centres, total=False):
         int | None,
         Option(
             'For "hdbscan": how many rows, itself among them, set the density at a row. By default '
-            "`min_size`, or else 50.",
-            check=check_count,
+            "`min_size`, or else 50."
         ),
     ]
 
@@ -233,8 +232,7 @@ class Shaping(TypedDict, total=False):
         int | None,
         Option(
             "The fewest rows in a cluster. The rows of smaller ones get null. With `k`, the cut is "
-            "the highest at which k clusters are that large.",
-            check=check_count,
+            "the highest at which k clusters are that large."
         ),
     ]
     refine: Annotated[
@@ -299,7 +297,11 @@ def _checked(name: str, value: Any) -> Any:
         raise GowerTypeError(f"{name} must be a string; got {value!r}")
     elif kind in (bool, bool | None):
         return as_flag(name, value)
-    return int(value) if kind == int | None else value
+    elif kind in (int, int | None):
+        if option.check is None:
+            check_count(name, value)
+        return int(value)
+    return value
 
 
 @functools.lru_cache(maxsize=1)

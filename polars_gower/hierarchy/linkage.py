@@ -16,14 +16,7 @@ from polars_gower.metric.distinct import Distinct, GroupedTable
 from polars_gower.metric.pairwise import all_distances, square_distances
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import (
-    Array,
-    Floats,
-    Ints,
-    Offsets,
-    owners_of,
-    split_by_cost,
-)
+from polars_gower.runtime.arrays import Array, Floats, Ints, Offsets, owners_of, split_by_cost
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.tasks import Runner
 from polars_gower.runtime.tuning import Tuning

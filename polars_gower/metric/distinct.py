@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,9 @@ class GroupedTable:
 
     table: Table
     groups: Offsets
+
+    def measured_by(self, **changes: Any) -> "GroupedTable":
+        return GroupedTable(self.table.measured_by(**changes), self.groups)
 
     def distinct(self) -> Distinct:
         order, runs = self._by_value

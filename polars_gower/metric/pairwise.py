@@ -8,13 +8,7 @@ from polars_gower.metric.comparison import Comparison
 from polars_gower.metric.layout import FLOATS_PER_CACHE_LINE
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.tiles import Tile
-from polars_gower.runtime.arrays import (
-    Array,
-    Floats,
-    Ints,
-    offsets_of,
-    split_by_cost,
-)
+from polars_gower.runtime.arrays import Array, Floats, Ints, offsets_of, split_by_cost
 from polars_gower.runtime.jit import compiled
 from polars_gower.runtime.simd import LANES, Lanes, store
 from polars_gower.runtime.tasks import Runner

@@ -6,14 +6,7 @@ import numpy as np
 import polars as pl
 
 from polars_gower.calls.call import Call
-from polars_gower.calls.options import (
-    Distance,
-    Groups,
-    Linking,
-    Picking,
-    parsed,
-    runner_for,
-)
+from polars_gower.calls.options import Distance, Groups, Linking, Picking, parsed, runner_for
 from polars_gower.calls.signatures import with_options
 from polars_gower.calls.sources import Input, collected
 from polars_gower.columns.series import gathered

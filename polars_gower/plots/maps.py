@@ -7,29 +7,17 @@ import polars as pl
 
 from polars_gower.calls.call import Call
 from polars_gower.calls.inputs import NO_LABELS
-from polars_gower.calls.options import (
-    Distance,
-    Filling,
-    Groups,
-    parsed,
-    runner_for,
-)
-from polars_gower.calls.results import (
-    axes_in,
-)
+from polars_gower.calls.options import Distance, Filling, Groups, parsed, runner_for
+from polars_gower.calls.results import axes_in
 from polars_gower.calls.signatures import with_options
 from polars_gower.calls.sources import Input, Source, collected
 from polars_gower.columns.ranks import dense_ranks, distinct_values
 from polars_gower.errors import as_flag
-from polars_gower.metric.distinct import GroupedTable
 from polars_gower.plots.captions import captions_of
 from polars_gower.plots.cluster_names import ClusterNames
 from polars_gower.plots.one_group import one_group
 from polars_gower.plots.scatter import scatter
-from polars_gower.plots.style import (
-    MOST_MARKS,
-    require_altair,
-)
+from polars_gower.plots.style import MOST_MARKS, require_altair
 from polars_gower.runtime.arrays import NOT_FOUND, Floats
 from polars_gower.verbs.embedding.embed import coordinates_of
 from polars_gower.verbs.embedding.principal_coordinates import total_variation
@@ -75,7 +63,7 @@ def map(
 
     with runner_for(options) as runner:
         reference = one_group(call, collected(source.frame), "each has axes of its own", runner)
-        squared = GroupedTable(reference.table.measured_by(is_squared=square), reference.groups)
+        squared = reference.encoded.measured_by(is_squared=square)
         points = reference.grouping.restored(coordinates_of(call, squared, 2, runner))
         shares = np.square(points).sum(axis=0) / (total_variation(squared, runner) or 1)
     titles = [

@@ -6,12 +6,8 @@ import numpy as np
 import polars as pl
 
 from polars_gower.calls.call import Call
-from polars_gower.calls.options import (
-    parsed,
-)
-from polars_gower.calls.results import (
-    prefix_in,
-)
+from polars_gower.calls.options import parsed
+from polars_gower.calls.results import prefix_in
 from polars_gower.calls.signatures import with_options
 from polars_gower.calls.sources import Input, Source, collected
 from polars_gower.columns.series import gathered, shortened

@@ -69,7 +69,7 @@ class Reference(GroupedRows):
         require_room_to_look_up(table, table, runner)
         if fill_distance is not None:
             if not is_always_defined(table):
-                self.encoded = GroupedTable(table.measured_by(fill=fill_distance), self.groups)
+                self.encoded = self.encoded.measured_by(fill=fill_distance)
         elif pair := undefined_pair(table, self.groups, runner):
             rows = sorted(int(self.grouping.order[place]) for place in pair)
             a, b = (row_name(self.frame, self.id, row, self.positions[row]) for row in rows)

@@ -6,6 +6,7 @@ Each way is tried on a few of the queries. All give the same answer.
 import copy
 import functools
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from polars_gower.metric.kernel import Distance
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.screen import Screen
 from polars_gower.metric.screen_encoding import screen_of
+from polars_gower.metric.table import Table
 from polars_gower.runtime.arrays import Codes, Ints, evenly_spaced
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tuning import Tuning
@@ -84,7 +86,7 @@ class Planner:
         self._targets, self._groups, self._traits = grouped.table, grouped.groups, traits
         self._tuning, self._tree, self._is_lasting = tuning, tree, is_lasting
         self._tree_route: Route | None = None
-        self._screened: tuple[Comparison, Screen] | None = None
+        self._screens: WeakKeyDictionary[Table, Screen] = WeakKeyDictionary()  # By the left table.
 
     def tagged(self, tags: Ints) -> "Planner":
         """It shares the tree."""
@@ -192,10 +194,9 @@ class Planner:
         return splits_within_cells(self._targets, self._groups, ranks // widths)
 
     def _screen_for(self, comparison: Comparison) -> Screen:
-        screened = self._screened
-        if screened is None or screened[0] is not comparison:
-            self._screened = screened = comparison, screen_of(comparison)
-        return screened[1]
+        if comparison.left not in self._screens:
+            self._screens[comparison.left] = screen_of(comparison)
+        return self._screens[comparison.left]
 
 
 def _brute_force(comparison: Comparison, queries: Queries, route: Route) -> Plan:

@@ -11,9 +11,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from polars_gower.calls.call import Call
-from polars_gower.calls.options import (
-    parsed,
-)
+from polars_gower.calls.options import parsed
 from polars_gower.calls.sources import Source, collected
 from polars_gower.errors import GowerValueError
 from polars_gower.verbs.fitting.index import index_of
@@ -43,7 +41,7 @@ class GowerEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def rows_(self) -> pl.DataFrame:
-        return self.index_.table
+        return self.index_.table[:, : len(self._names)]
 
     @property
     def spec_(self) -> pl.DataFrame:

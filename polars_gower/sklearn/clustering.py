@@ -9,15 +9,10 @@ import polars as pl
 from sklearn.base import ClusterMixin
 
 from polars_gower.calls.inputs import Inputs
-from polars_gower.calls.options import (
-    MethodName,
-    parsed,
-    runner_for,
-)
+from polars_gower.calls.options import MethodName, parsed, runner_for
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names
 from polars_gower.errors import NoDistanceError
-from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.tolerance import inclusive
 from polars_gower.partitions.centres import Centres
 from polars_gower.partitions.partition import top_heights
@@ -98,7 +93,7 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
             self._cluster()
         self.n_clusters_ = int(self.labels_.max(initial=_NOISE)) + 1
         labels = pl.Series(_LABEL, self.labels_).replace(_NOISE, None)
-        self._labelled = self.index_._with_table(self.rows_.hstack([labels]))
+        self.index_ = self.index_._with_table(self.rows_.hstack([labels]))
         return self
 
     def predict(self, X: Any) -> Ints:
@@ -114,7 +109,7 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
 
         found = assign(
             rows,
-            self._labelled,
+            self.index_,
             cluster=_LABEL,
             prefix=_PREFIX,
             prefer_complete=self.prefer_complete,
@@ -132,13 +127,13 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
         k = self.n_clusters if self.height is None and self.method != "hdbscan" else None
         strategy = strategy_for(options, k=k, height=self.height)
         rows, spec = self.rows_, self.index_._spec
-        farthest = {"mean": 1, "blocks": 2, "sum": self.spec_["weight"].sum()}[self.combine]
+        farthest = float({"mean": 1, "blocks": 2, "sum": self.spec_["weight"].sum()}[self.combine])
         with runner_for(options) as runner:
             reference = Reference(rows, spec, Layout(), runner, rows_with_values(rows, spec.needed))
             try:
                 reference.define_every_distance(None, runner)
             except NoDistanceError:  # One fold of a search should not fail for two of its rows.
-                reference.define_every_distance(float(farthest), runner)
+                reference.define_every_distance(farthest, runner)
             leaves, partition = strategy.clusters(Inputs(rows, options), reference, None, runner)
             labels, positions = partition.labels(), reference.positions[reference.grouping.order]
             self.labels_[positions] = labels
@@ -149,10 +144,10 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
                 heights = top_heights(labels, leaves)
                 self._reaches = np.append(inclusive(heights), np.inf)  # The last is for noise.
             elif self.refine and len(partition.sizes):
-                filled = GroupedTable(
-                    reference.table.measured_by(fill=float(farthest)), reference.groups
+                self._metric = reference.metric
+                self._centres = Centres.of(
+                    reference.encoded.measured_by(fill=farthest), labels, runner
                 )
-                self._metric, self._centres = reference.metric, Centres.of(filled, labels, runner)
 
     def _learn_medoids(self, medoids: Ints) -> None:
         """They come in the order in which they win ties."""
@@ -167,9 +162,8 @@ class GowerClustering(ClusterMixin, GowerEstimator):  # type: ignore[misc]
         moving = np.flatnonzero(labels != _NOISE)
         with runner_for(parsed({})) as runner:
             distances = self._centres.distances_from(self._metric.encode(rows[moving]), runner)
-        stays = distances[np.arange(len(moving)), labels[moving]] <= inclusive(
-            distances.min(axis=1)
-        )
+        to_own = distances[np.arange(len(moving)), labels[moving]]
+        stays = to_own <= inclusive(distances.min(axis=1))
         labels[moving] = np.where(stays, labels[moving], distances.argmin(axis=1))
 
 

@@ -8,9 +8,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils._set_output import _get_output_config
 
 from polars_gower.calls.call import Call
-from polars_gower.calls.options import (
-    parsed,
-)
+from polars_gower.calls.options import parsed
 from polars_gower.calls.sources import collected
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names

@@ -14,14 +14,7 @@ from polars_gower.metric.coverage import distances_to_self, null_patterns
 from polars_gower.metric.pairwise import square_distances
 from polars_gower.metric.table import Table
 from polars_gower.metric.terms import MISSING
-from polars_gower.runtime.arrays import (
-    Floats,
-    Ints,
-    Offsets,
-    inverse_of,
-    offsets_of,
-    split_evenly,
-)
+from polars_gower.runtime.arrays import Floats, Ints, Offsets, inverse_of, offsets_of, split_evenly
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tasks import Runner, checkpoint
 from polars_gower.sums.pair_by_pair import Members, reduce_by_cluster

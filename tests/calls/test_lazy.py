@@ -10,15 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
-from samples import (
-    COMPARED,
-    TWO_TABLES,
-    VERBS,
-    assert_same,
-    customers,
-    labelled,
-    through_parquet,
-)
+from samples import COMPARED, TWO_TABLES, VERBS, assert_same, customers, labelled, through_parquet
 
 import polars_gower as pg
 from polars_gower.runtime.tuning import Tuning

@@ -13,9 +13,11 @@ from samples import FUNCTIONS, KINDS, assert_close, assert_same, collected
 
 import polars_gower as pg
 
+DATA = Path(__file__).parents[1] / "data"
+
 
 def stored(name):
-    return pl.read_parquet(Path(__file__).parents[1] / "data" / f"{name}.parquet")
+    return pl.read_parquet(DATA / f"{name}.parquet")
 
 
 ROWS, SPEC, PAIRS, HISTORY, GROUPED_HISTORY = (
@@ -38,12 +40,17 @@ NULLS_DIFFER = {"min_coverage": 0, "nulls": "differ"}
 @pytest.mark.parametrize("version", [1, 2])
 def test_the_spec_gives_the_distances_that_it_gave(given, version):
     spec = stored(f"spec_v{version}")
-    assert set(spec["kind"]) == {kind.__name__ for kind in pg.Kind.__subclasses__()}
+    assert spec["kind"].n_unique() == 8
     found = collected(given(ROWS).gower.distance(spec=given(spec), kinds=FUNCTIONS))
     assert_close(found["distance"], PAIRS["distance"])
     assert_close(
         found["distance"], naive.matrix(ROWS, **FITTED_WITH)[PAIRS["index"], PAIRS["index_right"]]
     )
+
+
+def test_every_kind_is_in_a_stored_spec():
+    found = {kind for path in DATA.glob("*spec*") for kind in stored(path.stem)["kind"]}
+    assert found == {kind.__name__ for kind in pg.Kind.__subclasses__()}
 
 
 def test_fit_still_writes_the_newest_spec():

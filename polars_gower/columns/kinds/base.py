@@ -76,7 +76,8 @@ class Kind:
     """
 
     families: ClassVar[frozenset[Family]] = frozenset(Family) - {Family.OPAQUE}
-    is_quantity: ClassVar[bool] = False  # `combine="blocks"` averages the quantities apart.
+    # `combine="blocks"` averages the quantities apart, and `impute` takes their medians.
+    is_quantity: ClassVar[bool] = False
     is_coded: ClassVar[bool] = False  # Its values become codes, which take less room than floats.
 
     def __post_init__(self) -> None:
@@ -118,7 +119,7 @@ class Kind:
         return column
 
     def check_values(self, column: Column, series: pl.Series) -> None:
-        """Raise for the bad values that fitting does not meet, but encoding would."""
+        """Raise for the values that encoding would refuse. `fit` calls it, even with a spec."""
 
     def bytes_to_encode(self, samples: Sequence[pl.Series]) -> int:
         """The memory that the coder takes, if that does not go by the rows."""

@@ -12,14 +12,7 @@ from polars_gower.hierarchy.dendrogram import merge_offsets
 from polars_gower.hierarchy.lance_williams import lance_williams, ward_factor
 from polars_gower.hierarchy.methods import MERGE, Method
 from polars_gower.metric.layout import FLOATS_PER_CACHE_LINE
-from polars_gower.runtime.arrays import (
-    Array,
-    Floats,
-    Ints,
-    Offsets,
-    offsets_of,
-    owners_of,
-)
+from polars_gower.runtime.arrays import Array, Floats, Ints, Offsets, offsets_of, owners_of
 from polars_gower.runtime.jit import compiled, inline, inline_view, unsigned
 from polars_gower.runtime.simd import LANES, bits, load, lowest_bit, smallest, touch, where
 

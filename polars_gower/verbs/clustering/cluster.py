@@ -17,11 +17,7 @@ from polars_gower.calls.options import (
     Shaping,
     parsed,
 )
-from polars_gower.calls.results import (
-    DETAILS,
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.results import DETAILS, frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.columns.kinds import Column

@@ -8,17 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from polars_gower.calls.options import (
-    Linking,
-    Prefix,
-    Running,
-    parsed,
-    runner_for,
-)
-from polars_gower.calls.results import (
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.options import Linking, Prefix, Running, parsed, runner_for
+from polars_gower.calls.results import frame_of, result_schema
 from polars_gower.calls.signatures import with_options
 from polars_gower.errors import GowerTypeError, GowerValueError
 from polars_gower.hierarchy.linkage import cluster_square

@@ -6,11 +6,7 @@ import numpy as np
 import polars as pl
 
 from polars_gower.calls.inputs import Inputs
-from polars_gower.calls.results import (
-    numeric_columns,
-    prefix_in,
-    result_schema,
-)
+from polars_gower.calls.results import numeric_columns, prefix_in, result_schema
 from polars_gower.columns.series import gathered
 from polars_gower.errors import GowerValueError
 from polars_gower.hierarchy.dendrogram import Dendrogram, dendrogram_from_nodes

@@ -8,14 +8,8 @@ import polars as pl
 
 from polars_gower.calls.call import Call
 from polars_gower.calls.lazy import on_whole_table
-from polars_gower.calls.options import (
-    Shaping,
-    parsed,
-)
-from polars_gower.calls.results import (
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.options import Shaping, parsed
+from polars_gower.calls.results import frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.errors import GowerValueError, check_count
@@ -23,11 +17,7 @@ from polars_gower.hierarchy.cutting import Leaves
 from polars_gower.hierarchy.linkage import cluster_table
 from polars_gower.metric.distinct import GroupedTable
 from polars_gower.partitions.partition import Partition
-from polars_gower.partitions.scores import (
-    cut_scores,
-    heights_of_cuts,
-    partition_scores,
-)
+from polars_gower.partitions.scores import cut_scores, heights_of_cuts, partition_scores
 from polars_gower.partitions.stability import stabilities
 from polars_gower.reference.grouping import Grouping
 from polars_gower.runtime.tasks import Runner

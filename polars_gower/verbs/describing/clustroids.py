@@ -7,18 +7,8 @@ import polars as pl
 
 from polars_gower.calls.call import Call, require_named_distance
 from polars_gower.calls.lazy import on_whole_table
-from polars_gower.calls.options import (
-    Centres,
-    Distance,
-    Groups,
-    Picking,
-    Prefix,
-    parsed,
-)
-from polars_gower.calls.results import (
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.options import Centres, Distance, Groups, Picking, Prefix, parsed
+from polars_gower.calls.results import frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.columns.series import gathered

@@ -7,16 +7,8 @@ import polars as pl
 
 from polars_gower.calls.call import Call
 from polars_gower.calls.lazy import on_whole_table
-from polars_gower.calls.options import (
-    Distance,
-    Groups,
-    Prefix,
-    parsed,
-)
-from polars_gower.calls.results import (
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.options import Distance, Groups, Prefix, parsed
+from polars_gower.calls.results import frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.columns.centroids import DIGITS_OF_AN_EFFECT, Centroid

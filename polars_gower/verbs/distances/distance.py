@@ -8,18 +8,9 @@ import polars as pl
 from polars_gower.calls.call import Call
 from polars_gower.calls.index import Index
 from polars_gower.calls.lazy import batched
-from polars_gower.calls.options import (
-    Distance,
-    Groups,
-    OtherIds,
-    Prefix,
-    parsed,
-)
+from polars_gower.calls.options import Distance, Groups, OtherIds, Prefix, parsed
 from polars_gower.calls.pairing import Batch, Pairing
-from polars_gower.calls.results import (
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.results import frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.errors import as_flag, check_number

@@ -8,11 +8,7 @@ from numpy.typing import DTypeLike
 
 from polars_gower.calls.call import Call
 from polars_gower.calls.index import Index
-from polars_gower.calls.options import (
-    Distance,
-    parsed,
-    runner_for,
-)
+from polars_gower.calls.options import Distance, parsed, runner_for
 from polars_gower.calls.pairing import Pairing
 from polars_gower.calls.signatures import with_options
 from polars_gower.calls.sources import Input

@@ -7,9 +7,7 @@ import numpy as np
 
 from polars_gower.calls.inputs import Inputs
 from polars_gower.calls.pairing import Batch, Pairing
-from polars_gower.calls.results import (
-    check_row_limit,
-)
+from polars_gower.calls.results import check_row_limit
 from polars_gower.metric.explicit_pairs import Pairs
 from polars_gower.metric.pairwise import all_distances, pair_names
 from polars_gower.runtime.arrays import split_by_cost, split_evenly

@@ -6,18 +6,8 @@ import polars as pl
 
 from polars_gower.calls.call import Call
 from polars_gower.calls.lazy import on_whole_table
-from polars_gower.calls.options import (
-    Distance,
-    Filling,
-    Groups,
-    Prefix,
-    parsed,
-)
-from polars_gower.calls.results import (
-    axis_names,
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.options import Distance, Filling, Groups, Prefix, parsed
+from polars_gower.calls.results import axis_names, frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.errors import as_flag, check_count
@@ -74,7 +64,7 @@ def embed(
 
     def compute(frame: pl.DataFrame, runner: Runner) -> pl.DataFrame:
         reference = call.reference_of(frame, runner)
-        rows = GroupedTable(reference.table.measured_by(is_squared=square), reference.groups)
+        rows = reference.encoded.measured_by(is_squared=square)
         coordinates = coordinates_of(call, rows, int(dimensions), runner)
         return frame_of(schema, [*frame, *map(reference.spread, coordinates.T)])
 

@@ -8,17 +8,8 @@ import polars as pl
 from polars_gower.calls.call import Call
 from polars_gower.calls.inferring import check_inferred, is_balanced
 from polars_gower.calls.lazy import on_whole_table, whole
-from polars_gower.calls.options import (
-    Distance,
-    Groups,
-    Prefix,
-    parsed,
-    runner_for,
-)
-from polars_gower.calls.results import (
-    frame_of,
-    result_schema,
-)
+from polars_gower.calls.options import Distance, Groups, Prefix, parsed, runner_for
+from polars_gower.calls.results import frame_of, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input
 from polars_gower.columns import spec_format, summaries

@@ -5,9 +5,7 @@ import polars as pl
 from polars_gower.calls.dtype_clashes import dtypes_of
 from polars_gower.calls.inferring import given_kinds
 from polars_gower.calls.inputs import Inputs
-from polars_gower.calls.results import (
-    added_by_verbs,
-)
+from polars_gower.calls.results import added_by_verbs
 from polars_gower.columns import dtypes, selection
 from polars_gower.columns.dtypes import Family
 from polars_gower.columns.inference import column_for

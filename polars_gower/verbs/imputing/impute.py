@@ -8,13 +8,7 @@ import polars as pl
 from polars_gower.calls.call import Call
 from polars_gower.calls.index import Index
 from polars_gower.calls.lazy import batched
-from polars_gower.calls.options import (
-    Distance,
-    Groups,
-    OtherIds,
-    Picking,
-    parsed,
-)
+from polars_gower.calls.options import Distance, Groups, OtherIds, Picking, parsed
 from polars_gower.calls.pairing import Pairing
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input

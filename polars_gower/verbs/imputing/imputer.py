@@ -47,10 +47,8 @@ class Imputer:
         reference, schema, left = pairing.reference, fillable.schema, pairing.left.frame
         self._reference, self._index, self._call = reference, pairing.index, pairing.call
         self._schema, self._fills_everything, self._runner = schema, fills_everything, runner
-        self._request, columns = (
-            request.at_most_all_of(pairing.index),
-            fillable.under(reference.spec),
-        )
+        self._request = request.at_most_all_of(pairing.index)
+        columns = fillable.under(reference.spec)
         self._left_as_none: Counter[str] = Counter()
         self._left_missing: Counter[str] = Counter()
         holed = {column.name for column in with_missing_values(left, columns)}
@@ -76,13 +74,9 @@ class Imputer:
 
     def each_filled(self, batches: Iterator[Batch]) -> Iterator[pl.DataFrame]:
         yield from map(self._filled, batches)
-        for message in (
-            self._about_few_donors(),
-            self._about_meant_nulls(),
-            self._about_nulls_left(),
-        ):
-            if message is not None:
-                self._call.warn(message)
+        messages = (self._about_few_donors(), self._about_meant_nulls(), self._about_nulls_left())
+        for message in filter(None, messages):
+            self._call.warn(message)
 
     def _filled(self, batch: Batch) -> pl.DataFrame:
         columns = {

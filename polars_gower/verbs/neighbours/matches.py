@@ -11,10 +11,7 @@ import polars as pl
 from polars_gower.calls.call import Call
 from polars_gower.calls.lazy import batched, whole
 from polars_gower.calls.pairing import Batch, Pairing
-from polars_gower.calls.results import (
-    check_row_limit,
-    frame_of,
-)
+from polars_gower.calls.results import check_row_limit, frame_of
 from polars_gower.calls.sources import Frame, collected
 from polars_gower.columns.series import as_positions
 from polars_gower.matching.optimal import optimal_matches

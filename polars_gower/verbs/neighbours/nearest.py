@@ -8,18 +8,8 @@ import polars as pl
 
 from polars_gower.calls.call import Call, require_named_distance
 from polars_gower.calls.index import Index
-from polars_gower.calls.options import (
-    Distance,
-    Groups,
-    OtherIds,
-    Picking,
-    Prefix,
-    parsed,
-)
-from polars_gower.calls.results import (
-    ASSIGNED,
-    result_schema,
-)
+from polars_gower.calls.options import Distance, Groups, OtherIds, Picking, Prefix, parsed
+from polars_gower.calls.results import ASSIGNED, result_schema
 from polars_gower.calls.signatures import verb
 from polars_gower.calls.sources import Frame, Input, required
 from polars_gower.errors import GowerTypeError

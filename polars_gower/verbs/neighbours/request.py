@@ -7,9 +7,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from polars_gower.calls.inputs import Inputs
-from polars_gower.calls.options import (
-    Options,
-)
+from polars_gower.calls.options import Options
 from polars_gower.calls.pairing import Batch
 from polars_gower.errors import GowerValueError, as_flag, check_choice, check_count, check_number
 from polars_gower.metric.comparison import Comparison
