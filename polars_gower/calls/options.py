@@ -43,7 +43,7 @@ MethodName = Literal[
 
 
 class Option(NamedTuple):
-    """A flag, a count, a string or a choice is checked by its type. Column names are checked later."""
+    """A flag, count, string or choice is checked by its type. Column names are checked later."""
 
     help: str | None  # Without it, the option is hidden.
     default: Any = None
