@@ -7,14 +7,17 @@ from functools import partial
 
 import numpy as np
 import peers
+import polars as pl
 from measuring import (
     ALONE,
     VERSUS,
     alone,
     compile_kernels,
+    duration,
     heading,
     row,
     run_sections,
+    seconds,
     through_each_interface,
     verdict,
     versus,
@@ -74,6 +77,25 @@ def against_pam():
     print(f"worst {np.max(excess):+.2%} ({verdict('3%', np.max(excess) < 0.03)})")
 
 
+def scores_beside_embed():
+    heading("Growth from 40,000 rows to 160,000", "Table", "`scores` of 8 labels", "`embed`")
+    hours = {"hour": pg.Circular(24), "month": pg.Circular(12)}
+    capped = {pl.selectors.numeric(): pg.Numeric(quantiles=(0.05, 0.95))}
+    for title, name, kinds in (
+        ("Plain", "noisy_diamonds", None),
+        ("Gaps beyond the range", "noisy_diamonds", capped),
+        ("Circles and nulls", "flights", hours),
+        ("Patterns of nulls", "more_gss_wages", None),
+    ):
+        frames = [table(name, rows) for rows in (40_000, 160_000)]
+        frames = [frame.with_columns(cluster=pl.int_range(pl.len()) % 8) for frame in frames]
+        cells = []
+        for verb in (partial(pg.scores, cluster="cluster"), pg.embed):
+            small, large = (seconds(partial(verb, frame, kinds=kinds)) for frame in frames)
+            cells.append(f"{duration(small)} to {duration(large)}, {large / small:.1f}x")
+        row(title, *cells)
+
+
 def interfaces():
     heading("Each interface", "Work", "Eager", "Lazy", "Sink")
     for name, rows in (("storms", 100), ("hotel_rates", 10_000), ("us_employment", 100_000)):
@@ -85,4 +107,4 @@ if __name__ == "__main__":
     compile_kernels()
     for call in CALLS.values():
         call(table("gss_wages", 5_000))
-    run_sections([beside_peers, beside_trees, against_pam, interfaces])
+    run_sections([beside_peers, beside_trees, against_pam, scores_beside_embed, interfaces])

@@ -90,7 +90,8 @@ class Defining(TypedDict, total=False):
     min_coverage: Annotated[
         float,
         Option(
-            "A pair has no distance if both rows have values for less than this share of weight.",
+            "A pair has no distance if less than this share of the weight is non-null in both "
+            "rows.",
             default=0.0,
         ),
     ]

@@ -3,6 +3,7 @@
 import difflib
 import functools
 import inspect
+import re
 import textwrap
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, get_args, overload
@@ -81,11 +82,19 @@ def with_options(function: Function) -> Function:
             raise GowerTypeError(f"{function.__name__}() got too many arguments; {hint}")
         return function(*args, **kwargs)
 
-    checked.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
+    parameters = [each.replace(annotation=_short(each.annotation)) for each in (*own, *shared)]
+    signature = inspect.Signature(parameters, return_annotation=_short(signature.return_annotation))
+    checked.__signature__ = signature  # type: ignore[attr-defined]
     checked.__doc__ = (inspect.getdoc(function) or "").replace(
         "Examples\n-", f"Other Parameters\n----------------\n{described}\nExamples\n-"
     )
     return cast(Function, checked)
+
+
+def _short(annotation: Any) -> str:
+    """A type without the modules of its parts, which would fill a screen."""
+    text = annotation if isinstance(annotation, str) else inspect.formatannotation(annotation)
+    return re.sub(r"(\w+\.)+", "", text)
 
 
 def _hint(verb: str, name: str, known: list[str]) -> str:

@@ -9,6 +9,7 @@ from scipy.sparse import csr_matrix
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.neighbors import sort_graph_by_row_values
 
+from polars_gower.calls.sources import collected
 from polars_gower.columns.kinds import Kind
 from polars_gower.columns.selection import Names
 from polars_gower.errors import GowerValueError, check_count
@@ -73,7 +74,8 @@ class GowerNeighborsTransformer(
         return self._graph(self._new_rows(X))
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
-        return self.fit(X)._graph(self.rows_)
+        # The index's very own frame is not encoded again.
+        return self.fit(X)._graph(collected(self.index_._source.frame))
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """The graph stays sparse, whichever frames the rest of a pipeline gives."""

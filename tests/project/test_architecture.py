@@ -78,8 +78,8 @@ def test_the_namespace_shows_each_function_s_signature_and_docstring(frame):
 def test_help_shows_the_type_of_every_option():
     for name in set(dir(pl.DataFrame().gower)) - {"plot"}:
         parameters = inspect.signature(getattr(pg, name)).parameters
-        assert all(each.annotation is not each.empty for each in parameters.values())
-    assert str(inspect.signature(pg.cluster).parameters["square"]) == "square: bool = False"
+        assert all("empty" not in each.annotation for each in parameters.values())
+    assert str(inspect.signature(pg.cluster).parameters["square"]) == "square: 'bool' = False"
 
 
 @pytest.mark.parametrize(
