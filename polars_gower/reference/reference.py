@@ -40,14 +40,21 @@ class Reference(GroupedRows):
         expected: ValuesByName | None = None,
         is_lasting: bool = False,
     ) -> None:
-        """`expected` has values that will meet these. If it `is_lasting`, it serves many calls."""
-        super().__init__(table, layout, takes_part, spec.needed if takes_part is None else ())
+        """`expected` has values that will meet these. If it `is_lasting`, it serves many calls.
+
+        Without `takes_part` it is the right side of a pairing, which keeps even its empty rows.
+        """
+        is_paired = takes_part is None
+        super().__init__(table, layout, takes_part, spec.needed if is_paired else ())
         self.spec, self.values, self.is_lasting = spec, spec.values_in(self.frame), is_lasting
         self.memo, self._expected, self._tuning = Memo(), expected, runner.tuning
         require_room_to_encode(spec, self.frame.height, [self.values], runner)
         self.metric, encoded = fitted_metric(spec, self.values, expected)
 
-        ranks = self._tie_ranks(encoded, layout.labels) if layout.ranks_ties else None
+        # A history without ids goes by position, so only a search may move rows for their values.
+        ranks = self.id_ranks if layout.ranks_ties else None
+        if is_paired and layout.ranks_ties:
+            ranks = self._tie_ranks(encoded, layout.labels)
         if ranks is not None:
             self.grouping = self.grouping.ordered_by(ranks)
         if ranks is not None or self.grouping.group_count > 1:

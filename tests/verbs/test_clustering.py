@@ -87,6 +87,17 @@ def test_a_saved_history_gives_the_same_labels(given, stop, by, method, tmp_path
     assert_same(found, SHUFFLED.gower.with_clusters(**stop, method=method, by=by, **OPTIONS))
 
 
+@pytest.mark.parametrize("id", [None, "id"])
+@pytest.mark.parametrize("by", [None, "g"])
+def test_a_history_fits_a_table_whose_empty_rows_are_filled(id, by):
+    table = pl.DataFrame({"x": [None, 0, 1, None, 7, 11, 20, 3, 15, 26], "g": [0] * 7 + [1] * 3})
+    table = table.with_columns(id=-pl.int_range(pl.len()))
+    options = {"on": "x", "id": id, "by": by, "fill_distance": 1.0, "method": "average"}
+    history = table.gower.cluster(**options)
+    for verb in (functools.partial(pg.with_clusters, k=4, details=True), pg.scores):
+        assert_same(verb(table, history=history, **options), verb(table, **options))
+
+
 def test_a_history_needs_only_the_ids_or_the_positions():
     expected = TABLE.gower.with_clusters(k=4, **OPTIONS)["id", "cluster"]
     history = TABLE.gower.cluster(**OPTIONS)

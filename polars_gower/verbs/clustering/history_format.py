@@ -37,16 +37,14 @@ def merge_columns(dendrogram: Dendrogram) -> list[Any]:
 
 def history_columns(dendrogram: Dendrogram, rows: GroupedRows) -> list[Any]:
     """The values of `history_schema`. A history numbers a group's rows in the table's order."""
-    order, keys = rows.grouping.order, rows.keys_of(dendrogram.merge_groups())
+    keys = rows.keys_of(dendrogram.merge_groups())
+    if rows.id is None:  # They lie in that order already.
+        return [*keys, *merge_columns(dendrogram)]
+    order, ids = rows.grouping.order, rows.frame.get_column(rows.id)
     numbers = inverse_of(np.lexsort([order, owners_of(rows.groups)]))
-    columns = [*keys, *merge_columns(dendrogram.with_rows_numbered(numbers))]
-    if rows.id is not None:
-        ids = rows.frame.get_column(rows.id)
-        row_of_node = np.append(order, np.full(len(dendrogram.left), NOT_FOUND))
-        columns += [
-            gathered(ids, row_of_node[side]) for side in (dendrogram.left, dendrogram.right)
-        ]
-    return columns
+    row_of_node = np.append(order, np.full(len(dendrogram.left), NOT_FOUND))
+    named = [gathered(ids, row_of_node[side]) for side in (dendrogram.left, dendrogram.right)]
+    return [*keys, *merge_columns(dendrogram.with_rows_numbered(numbers)), *named]
 
 
 def prefix_of(schema: pl.Schema) -> str:
