@@ -24,8 +24,6 @@ from polars_gower.runtime.tasks import Runner
 class Call(Inputs):
     """It reads no lazy row when it is made, and then serves every run of the plan."""
 
-    takes_id = True  # Whether a warning may advise id=, which the estimators lack.
-
     def __init__(
         self,
         frame: Input | Source,
@@ -52,15 +50,10 @@ class Call(Inputs):
 
     def fit(self, frames: Sequence[pl.DataFrame], runner: Runner) -> Spec:
         """The spec for these frames together."""
-        spec, inputs = self._outline, self.running()
+        spec = self._outline
         if spec is None or not all(source.may_be_read for source in self.sources):
-            inputs.check_keys()
-            if not self.is_inferred:
-                return self._given_spec(inputs)
-            if self._has_clashes():  # Only the rows tell which table's dtype leads.
-                spec = inferred_spec(inputs)
-        assert spec is not None
-        return fitted_spec(self, spec, frames, self.takes_id, runner) if self.is_inferred else spec
+            spec = self._checked_against_rows()
+        return fitted_spec(self, spec, frames, runner) if self.is_inferred else spec
 
     def narrowed(self, frame: Frame) -> Frame:
         """Without the columns that the call does not need."""
@@ -88,6 +81,15 @@ class Call(Inputs):
         reference = Reference(frame, spec, layout, runner, takes_part)
         reference.define_every_distance(self.options["fill_distance"], runner)
         return reference
+
+    def _checked_against_rows(self) -> Spec:
+        """The outline, after the checks that had to wait for a lazy table's rows."""
+        inputs = self.running()
+        inputs.check_keys()
+        if not self.is_inferred:
+            return self._given_spec(inputs)
+        # Where the dtypes of two tables clash, only their rows tell which of them leads.
+        return inferred_spec(inputs) if self._has_clashes() else self.outline()
 
     def _take_spec(self) -> None:
         assert self.options["spec"] is not None

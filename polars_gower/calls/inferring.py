@@ -44,11 +44,9 @@ def inferred_spec(inputs: Inputs) -> Spec:
     return spec
 
 
-def fitted_spec(
-    inputs: Inputs, spec: Spec, frames: Sequence[pl.DataFrame], takes_id: bool, runner: Runner
-) -> Spec:
+def fitted_spec(inputs: Inputs, spec: Spec, frames: Sequence[pl.DataFrame], runner: Runner) -> Spec:
     tables = list(map(spec.values_in, frames))
-    check_inferred(inputs, spec, held_statistics(spec, tables), takes_id)
+    check_inferred(inputs, spec, held_statistics(spec, tables))
     for column in spec.columns if len(tables) == 2 else ():
         ours, theirs = (table[column.name] for table in tables)
         if column.is_inferred and (message := tells_tables_apart(column, ours, theirs)):
@@ -57,12 +55,10 @@ def fitted_spec(
     return balanced(spec, tables, runner) if is_balanced(inputs) else spec
 
 
-def check_inferred(
-    inputs: Inputs, spec: Spec, statistics: Mapping[str, Statistics], takes_id: bool
-) -> None:
+def check_inferred(inputs: Inputs, spec: Spec, statistics: Mapping[str, Statistics]) -> None:
     """Refuse, or warn of, the inferred columns that are probably not what they seem."""
     refuse_misread_text(statistics)
-    is_alone, wants_id = len(spec.columns) == 1, takes_id and inputs.id is None
+    is_alone, wants_id = len(spec.columns) == 1, inputs.takes_id and inputs.id is None
     for name, kind in ((each.name, each.kind) for each in spec.columns if each.is_inferred):
         for message in suspicions(name, kind, statistics[name], is_alone, wants_id):
             inputs.warn(message)

@@ -25,6 +25,8 @@ NO_LABELS: Any = object()  # Not None, which a user may pass by mistake.
 class Inputs:
     """They are checked at the call, against the schemas alone."""
 
+    takes_id = True  # Whether a warning may advise id=, which the estimators lack.
+
     def __init__(
         self,
         frame: Input | Source,

@@ -59,17 +59,16 @@ class SearchIndex:
     ) -> None:
         """`ranks` has each target's rank in each of the columns that queries have windows on."""
         self.targets, self.groups, self._tuning = targets, groups, tuning
-        self.grouped = GroupedTable(targets, groups)
         self.ranks = ranks = np.empty((len(targets), 0), np.int32) if ranks is None else ranks
         self.tags: Ints | None = None  # By default, a target's tag is its position.
         traits = Traits(np.arange(len(targets)), np.stack([ranks, ranks], axis=2))
-        self._planner = Planner(self.grouped, traits, tuning, LazyTree(splits), is_lasting)
+        self._planner = Planner(targets, groups, traits, tuning, LazyTree(splits), is_lasting)
         self._open: OpenTargets | None = None
 
     @functools.cached_property
     def mean_copies(self) -> float:
         """How many rows are identical to the average target, itself among them."""
-        distinct = self.grouped.distinct()
+        distinct = GroupedTable(self.targets, self.groups).distinct()
         copies = distinct.copies[~lacks_coverage(distinct.table)]
         return float(np.square(copies).sum() / max(copies.sum(), 1))
 

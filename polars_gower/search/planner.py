@@ -11,13 +11,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from polars_gower.metric.comparison import Comparison
-from polars_gower.metric.distinct import GroupedTable
 from polars_gower.metric.kernel import Distance
 from polars_gower.metric.ranges import Ranges
 from polars_gower.metric.screen import Screen
 from polars_gower.metric.screen_encoding import screen_of
 from polars_gower.metric.table import Table
-from polars_gower.runtime.arrays import Codes, Ints, evenly_spaced
+from polars_gower.runtime.arrays import Codes, Ints, Offsets, evenly_spaced
 from polars_gower.runtime.simd import LANES
 from polars_gower.runtime.tuning import Tuning
 from polars_gower.search.brute_force import scan
@@ -76,14 +75,15 @@ class Planner:
 
     def __init__(
         self,
-        grouped: GroupedTable,
+        targets: Table,
+        groups: Offsets,
         traits: Traits,
         tuning: Tuning,
         tree: LazyTree,
         is_lasting: bool,
     ) -> None:
         """If it `is_lasting`, it serves many calls, and even the smallest gains by a tree."""
-        self._targets, self._groups, self._traits = grouped.table, grouped.groups, traits
+        self._targets, self._groups, self._traits = targets, groups, traits
         self._tuning, self._tree, self._is_lasting = tuning, tree, is_lasting
         self._tree_route: Route | None = None
         self._screens: WeakKeyDictionary[Table, Screen] = WeakKeyDictionary()  # By the left table.

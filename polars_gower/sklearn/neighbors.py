@@ -87,7 +87,7 @@ class GowerNeighborsTransformer(
         offsets = np.searchsorted(pairs["index"].to_numpy(), every_row)
         columns = pairs["index_right"].to_numpy().astype(np.int32)
         distances = pairs["distance"].to_numpy(writable=True)
-        graph = csr_matrix((distances, columns, offsets), (rows.height, self.rows_.height))
+        graph = csr_matrix((distances, columns, offsets), (rows.height, self.n_samples_fit_))
         # Distances that tie to the tolerance may still differ in their last bits.
         return sort_graph_by_row_values(graph, warn_when_not_sorted=False) if graph.nnz else graph
 

@@ -83,8 +83,9 @@ def _by_products(distinct: Distinct, groups: Offsets, most: int, runner: Runner)
     for rows in runner.progress.over(slices_of(groups), "groups"):
         table, own = distinct.table.take(rows), owners[rows] - owners[rows.start]
         products = products_of(table, runner, vectors=own[-1] + 1)
+        to_self = distances_to_self(table)
         steps = split_evenly(own[-1] + 1, max(runner.width, _SUMS_PER_STEP // len(table)))
         for step in runner.progress.over(steps, "sums"):
             weights = copies[rows] * (own == np.r_[step][:, None])
-            sums[step, rows] = products.times(weights) + weights * distances_to_self(table)
+            sums[step, rows] = products.times(weights) + weights * to_self
     return sums

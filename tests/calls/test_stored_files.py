@@ -23,6 +23,16 @@ def stored(name):
 ROWS, SPEC, PAIRS, HISTORY, GROUPED_HISTORY = (
     stored(f"{name}_v1") for name in ("rows", "spec", "pairs", "history", "grouped_history")
 )
+FIRST_KINDS = {
+    "Numeric",
+    "Categorical",
+    "Ordinal",
+    "Asymmetric",
+    "Circular",
+    "Text",
+    "Set",
+    "Custom",
+}
 SPELLINGS = stored("spelling_rows_v1")
 DAILY = {"opens": pg.Circular(timedelta(days=1))}
 FITTED_WITH = {
@@ -40,7 +50,7 @@ NULLS_DIFFER = {"min_coverage": 0, "nulls": "differ"}
 @pytest.mark.parametrize("version", [1, 2])
 def test_the_spec_gives_the_distances_that_it_gave(given, version):
     spec = stored(f"spec_v{version}")
-    assert spec["kind"].n_unique() == 8
+    assert set(spec["kind"]) == FIRST_KINDS
     found = collected(given(ROWS).gower.distance(spec=given(spec), kinds=FUNCTIONS))
     assert_close(found["distance"], PAIRS["distance"])
     assert_close(

@@ -66,7 +66,7 @@ def fit(frame: Input, **given: Unpack[FitOptions]) -> Frame:
         spec = outline.fitted_on([values])
         inferred = [column for column in outline.columns if column.is_inferred]
         statistics = {each.name: SummarisedColumn(source.lazy(), row, each) for each in inferred}
-        check_inferred(call, spec, statistics, call.takes_id)
+        check_inferred(call, spec, statistics)
         return _as_frame(spec, values)
 
     summary = source.lazy().select(**outputs_to_fit(call.left.schema, call.outline()))

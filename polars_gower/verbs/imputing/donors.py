@@ -9,7 +9,7 @@ from polars_gower.columns.ranks import dense_ranks, joined
 from polars_gower.columns.series import gathered, shown, unnamed
 from polars_gower.errors import GowerTypeError
 from polars_gower.reference.reference import Reference
-from polars_gower.runtime.arrays import Ints, run_offsets
+from polars_gower.runtime.arrays import Flags, Ints, run_offsets
 from polars_gower.search.index import SearchIndex
 
 
@@ -54,12 +54,18 @@ def _votes_of_targets(reference: Reference, ranks: Ints, pools_copies: bool) -> 
     ranks = ranks[reference.grouping.order]
     counts = (ranks > 0).astype(np.int64)
     if pools_copies and len(ranks):
-        copy_of = reference.memo.get("copies", lambda: reference.encoded.distinct().owners)
-        copies = np.flatnonzero((np.bincount(copy_of)[copy_of] > 1) & (ranks > 0))
+        copy_of, has_copies = reference.memo.get("copies", lambda: _copies_in(reference))
+        copies = np.flatnonzero(has_copies & (ranks > 0))
         keys = copy_of[copies] * (ranks.max() + 1) + ranks[copies]
         _, firsts, sizes = np.unique(keys, return_index=True, return_counts=True)
         counts[copies], counts[copies[firsts]] = 0, sizes
     return counts
+
+
+def _copies_in(reference: Reference) -> tuple[Ints, Flags]:
+    """Each target's distinct row, and whether that stands for several."""
+    distinct = reference.encoded.distinct()
+    return distinct.owners, distinct.expanded(distinct.copies) > 1
 
 
 def _commonest_writers(donors: pl.Series, ranks: Ints) -> Ints:
